@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-external test-all lint protos bench clean
+
+demo: .venv/.runtime
+	$(BIN)/minihadoop demo
+
+test: .venv/.test
+	$(BIN)/pytest -n 2 --dist loadfile -m "not external"
+
+test-external: .venv/.dev
+	$(BIN)/pytest -m external
+
+test-all: test test-external
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+protos: .venv/.test
+	$(BIN)/python protos/generate.py
+
+bench: .venv/.bench
+	$(BIN)/python -m tests.bench $(ROWS)
+
+clean:
+	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# One stamp for each extra of pyproject.toml.
+.venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

@@ -1,0 +1,1 @@
+"""A cluster on this machine: its supervisor, MiniCluster and the pytest plugin."""

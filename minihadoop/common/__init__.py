@@ -1,0 +1,1 @@
+"""What every part shares: config, errors, RPC, the journal and the frame of a daemon."""
