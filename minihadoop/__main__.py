@@ -1,0 +1,3 @@
+from minihadoop.cli.main import main
+
+main()

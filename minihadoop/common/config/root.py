@@ -1,0 +1,70 @@
+"""The top level of the config: where the daemons are, and how they talk."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from minihadoop.common.config.hdfs import HdfsConfig
+from minihadoop.common.config.mapreduce import MapReduceConfig
+from minihadoop.common.config.section import Count, Seconds, Section
+from minihadoop.common.config.web import WebConfig
+from minihadoop.common.config.yarn import YarnConfig
+from minihadoop.common.errors import ConfigError
+
+Address = Annotated[str, msgspec.Meta(pattern=r"^\S+:\d{1,5}$")]
+
+
+class Node(Section, frozen=True):
+    """A worker machine: a DataNode and a NodeManager side by side."""
+
+    name: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
+    rack: str = "/default-rack"
+    host: str = "127.0.0.1"
+    # Port 0 takes any free one: workers tell the masters where they listen.
+    datanode_port: int = 0
+    nodemanager_port: int = 0
+    # What containers may use. Left out, it is the whole machine.
+    cores: Count | None = None
+    memory_mb: Count | None = None
+
+
+class RpcConfig(Section, frozen=True):
+    deadline_s: Seconds = 30.0
+    # A peer that answers no ping for twice this long is given up, streams included.
+    keepalive_s: Seconds = 5.0
+    # How long a call is repeated while its daemon is away or not ready.
+    patience_s: float = 60.0
+    # Daemons and containers wait for a master that they have never reached; people are told.
+    wait_for_masters: bool = False
+
+
+class Config(Section, frozen=True):
+    # Relative paths start at the folder of the config file.
+    data_dir: str = "."
+    token_file: str = "token"
+
+    namenode: Address = "127.0.0.1:18020"
+    resourcemanager: Address = "127.0.0.1:18032"
+    historyserver: Address = "127.0.0.1:10020"
+    # The address to listen on. Left out, each daemon listens only on the host that others dial.
+    bind: str | None = None
+    nodes: tuple[Node, ...] = ()
+
+    rpc: RpcConfig = RpcConfig()
+    hdfs: HdfsConfig = HdfsConfig()
+    yarn: YarnConfig = YarnConfig()
+    mapreduce: MapReduceConfig = MapReduceConfig()
+    web: WebConfig = WebConfig()
+
+    def read_token(self) -> str:
+        try:
+            token = Path(self.token_file).read_text().strip()
+        except OSError as error:
+            raise ConfigError(
+                f"Cannot read the cluster's token at {self.token_file}: {error.strerror}. "
+                "Run as the cluster's user, or set token_file to a copy of it."
+            ) from None
+        if not token:
+            raise ConfigError(f"The token file {self.token_file} is empty. Copy the cluster's.")
+        return token
