@@ -54,6 +54,8 @@ class Daemon:
         # The role replaces these two. A problem is what keeps it from serving, in words.
         self.problem: Callable[[], str] = str
         self.metrics: Callable[[], Mapping[str, float]] = dict
+        # For whoever runs the daemon: called once its service is set up.
+        self.on_started: Callable[[], object] = tuple
         self._server: Server | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stopping = asyncio.Event()
@@ -113,6 +115,7 @@ class Daemon:
             asyncio.get_running_loop().add_signal_handler(number, self.stop)
         self.every(0.5, self.clock)  # so that only a real pause looks like one
         async with service:
+            self.on_started()
             await self._stopping.wait()
             log.info("%s is stopping", self.role)
             if self._server:

@@ -1,7 +1,7 @@
 """The top level of the config: where the daemons are, and how they talk."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
@@ -39,6 +39,16 @@ class RpcConfig(Section, frozen=True):
     wait_for_masters: bool = False
 
 
+class TlsFiles(NamedTuple):
+    authority: Path
+    certificate: Path  # this machine's; a mere client needs neither it nor its key
+    key: Path
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "TlsFiles":
+        return cls(folder / "ca.pem", folder / "host.pem", folder / "host.key")
+
+
 class Config(Section, frozen=True):
     # Relative paths start at the folder of the config file.
     data_dir: str = "."
@@ -51,11 +61,33 @@ class Config(Section, frozen=True):
     bind: str | None = None
     nodes: tuple[Node, ...] = ()
 
+    # Who may use Hadoop's own protocols without the token, by merely stating a user name: the
+    # cluster's own user on this machine, or anyone who can connect.
+    auth: Literal["own-user", "simple"] = "own-user"
+    # Encrypt all traffic, with the certificates that lie beside the token.
+    tls: bool = False
+    # For a client that cannot reach the daemons: the cluster's tunnel, to dial them through.
+    tunnel: Address | None = None
+
     rpc: RpcConfig = RpcConfig()
     hdfs: HdfsConfig = HdfsConfig()
     yarn: YarnConfig = YarnConfig()
     mapreduce: MapReduceConfig = MapReduceConfig()
     web: WebConfig = WebConfig()
+
+    def __post_init__(self) -> None:
+        names = [node.name for node in self.nodes]
+        if len(set(names)) < len(names):
+            raise ValueError(f"two nodes are named {max(names, key=names.count)}")
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the whole cluster is on this machine."""
+        return self.namenode.startswith(("127.", "localhost:")) and not self.tunnel
+
+    @property
+    def tls_files(self) -> TlsFiles:
+        return TlsFiles.in_folder(Path(self.token_file).parent)
 
     def read_token(self) -> str:
         try:

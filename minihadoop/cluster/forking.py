@@ -1,0 +1,117 @@
+"""Starting daemons as forks of this process, which imports gRPC but never uses it.
+
+Forks skip the imports and share their pages: started apart, the daemons of a small cluster take
+three times the memory and time.
+"""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from minihadoop.cluster.logs import start_logging
+from minihadoop.cluster.machine import with_resources
+from minihadoop.cluster.roles import ROLES, DaemonId
+from minihadoop.common.config import Config, Node
+from minihadoop.common.daemon import Daemon
+from minihadoop.common.errors import MiniHadoopError
+
+log = logging.getLogger(__name__)
+
+STARTED = b"\n"
+
+# Else NumPy and Arrow start threads on import, and a process with threads cannot fork safely.
+_THREADLESS_IMPORTS = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
+
+
+def local_node(config: Config, name: str | None) -> Node | None:
+    """The node called `name`, with its part of this machine."""
+    for node in config.nodes:
+        if node.name == name:
+            return with_resources(node, len(config.nodes) if config.is_local else 1)
+    return None
+
+
+def in_fork_order(config: Config, daemons: Iterable[DaemonId]) -> Iterator[DaemonId]:
+    """Yield each daemon once this process has imported what it needs.
+
+    NodeManagers come last, so that the others are under way during the slow imports of their
+    containers. The console's own imports are shared with nobody, so it does them after the fork.
+    """
+    daemons = list(daemons)
+    last = [daemon for daemon in daemons if daemon.role == "nodemanager"]
+    first = [daemon for daemon in daemons if daemon not in last]
+    _import(ROLES[daemon.role].module for daemon in first if daemon.role != "console")
+    yield from first
+    if last:
+        os.environ.update(_THREADLESS_IMPORTS)
+        _import([ROLES["nodemanager"].module, *getattr(config.yarn, "preload", ())])
+        yield from last
+
+
+def _import(modules: Iterable[str]) -> None:
+    for module in modules:
+        with suppress(Exception):  # the daemon meets the same error, and reports it
+            import_module(module)
+    gc.freeze()  # else each fork's collector writes to, and so copies, every page of objects
+
+
+def fork_daemon(config: Config, daemon: DaemonId) -> int:
+    """Start `daemon` in the background. Returns a pipe that gives STARTED, or why it did not."""
+    reader, writer = os.pipe()
+    if not os.fork():
+        os.close(reader)
+        _detach_and_run(config, daemon, writer)
+    os.close(writer)
+    return reader
+
+
+def _detach_and_run(config: Config, daemon: DaemonId, report_pipe: int) -> NoReturn:
+    os.setsid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+
+    def report(message: bytes) -> None:
+        with suppress(BrokenPipeError):  # nobody waits any more
+            os.write(report_pipe, message)
+
+    run_to_exit(config, daemon, local_node(config, daemon.node), foreground=False, report=report)
+
+
+def run_to_exit(
+    config: Config,
+    daemon: DaemonId,
+    node: Node | None,
+    *,
+    foreground: bool,
+    report: Callable[[bytes], object] = bytes,
+) -> NoReturn:
+    """Be `daemon` for the rest of this process's life."""
+    status = 1
+    try:
+        gc.enable()
+        with suppress(OSError):  # names it in `top` and `ps -e`, on Linux
+            Path("/proc/self/comm").write_text(daemon.role)
+        start_logging(config, daemon, foreground=foreground)
+        frame = Daemon(config, daemon.role, node)
+        frame.on_started = lambda: report(STARTED)
+        import_module(ROLES[daemon.role].module).main(frame)
+        status = 0
+    except (MiniHadoopError, OSError) as error:
+        log.error("%s", error)
+        report(str(error).encode(errors="replace"))
+    except BaseException as error:
+        log.exception("%s failed", daemon)
+        report(repr(error).encode(errors="replace"))
+    finally:
+        os._exit(status)  # a fork must not return into its parent's code

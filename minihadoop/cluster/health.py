@@ -1,0 +1,68 @@
+"""Asking daemons how they are."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from minihadoop.cluster.errors import ClusterError
+from minihadoop.cluster.logs import log_file
+from minihadoop.cluster.processes import daemons_of, pid_of, poll
+from minihadoop.cluster.roles import DaemonId
+from minihadoop.common.config import Config
+from minihadoop.common.daemon import ADDRESS_FILE, daemon_folder
+from minihadoop.common.errors import Unreachable
+from minihadoop.common.rpc import channel
+from minihadoop.proto.common_pb2 import Empty, Inspection
+from minihadoop.proto.common_pb2_grpc import MonitorStub
+
+_ANSWER_S = 3.0
+
+
+@dataclass(frozen=True)
+class DaemonStatus:
+    role: str
+    node: str | None
+    pid: int | None
+    state: str  # running, unresponsive or stopped
+    address: str | None = None
+    problem: str = ""  # what keeps a running daemon from serving
+
+
+def inspect(config: Config, address: str, peer: str) -> Inspection:
+    with channel(config, address, peer, retry=False) as opened:
+        return MonitorStub(opened).Inspect(Empty(), timeout=_ANSWER_S)
+
+
+def local_status(config: Config, daemon: DaemonId) -> DaemonStatus:
+    """The status of a daemon whose folder is on this machine."""
+    pid = pid_of(config, daemon)
+    if pid is None:
+        return DaemonStatus(*daemon, None, "stopped")
+    file = daemon_folder(config, *daemon) / ADDRESS_FILE
+    address = file.read_text() if file.exists() else ""
+    if not address:
+        return DaemonStatus(*daemon, pid, "running", None, "It is starting.")
+    try:
+        problem = inspect(config, address, str(daemon)).problem
+    except Unreachable as error:
+        return DaemonStatus(*daemon, pid, "unresponsive", address, str(error))
+    return DaemonStatus(*daemon, pid, "running", address, problem)
+
+
+def local_statuses(config: Config) -> list[DaemonStatus]:
+    with ThreadPoolExecutor(32) as pool:  # so that frozen daemons are waited for together
+        return list(pool.map(lambda daemon: local_status(config, daemon), daemons_of(config)))
+
+
+def await_healthy(config: Config, daemon: DaemonId, timeout_s: float) -> None:
+    status = DaemonStatus(*daemon, None, "stopped")
+
+    def settled() -> bool:
+        nonlocal status
+        status = local_status(config, daemon)
+        return not status.problem
+
+    if not poll(settled, timeout_s) or status.state == "stopped":
+        raise ClusterError(
+            f"{daemon} is not ready: {status.problem or 'It has stopped.'}\n"
+            f"Its log is {log_file(config, daemon)}"
+        )

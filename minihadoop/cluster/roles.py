@@ -1,0 +1,34 @@
+"""The kinds of daemon that make up a cluster."""
+
+from typing import NamedTuple
+
+
+class Role(NamedTuple):
+    module: str  # has `main(daemon)`
+    title: str  # as Hadoop's `jps` lists it
+    master: str | None = None  # set for a role that runs on every node
+
+
+ROLES = {
+    "namenode": Role("minihadoop.hdfs.namenode.server", "NameNode"),
+    "resourcemanager": Role("minihadoop.yarn.resourcemanager.server", "ResourceManager"),
+    "historyserver": Role("minihadoop.mapreduce.history.server", "JobHistoryServer"),
+    "console": Role("minihadoop.console.server", "Console"),
+    "datanode": Role("minihadoop.hdfs.datanode.server", "DataNode", "namenode"),
+    "nodemanager": Role("minihadoop.yarn.nodemanager.server", "NodeManager", "resourcemanager"),
+}
+
+_ROOT = __file__.rsplit("/", 3)[0]
+ROLES = {
+    name: role
+    for name, role in ROLES.items()
+    if __import__("os").path.exists(f"{_ROOT}/{role.module.replace('.', '/')}.py")
+}
+
+
+class DaemonId(NamedTuple):
+    role: str
+    node: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.role}-{self.node}" if self.node else self.role
