@@ -1,0 +1,1 @@
+"""The distributed file system: NameNode, DataNodes and their client."""
