@@ -3,19 +3,26 @@
 import json
 import os
 import shlex
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args, get_type_hints
 
 import click
 
 from minihadoop.cluster.errors import ClusterError
-from minihadoop.cluster.hadoop_home import shell_variables, write_hadoop_home
+from minihadoop.cluster.hadoop_home import hadoop_home, shell_variables, write_hadoop_home
 from minihadoop.cluster.launcher import Launcher, Lifetime
 from minihadoop.cluster.roles import ROLES
-from minihadoop.common.config import CONFIG_FILE, config_path, default_home, load_config, read_yaml
+from minihadoop.common.config import (
+    CONFIG_FILE,
+    Config,
+    config_path,
+    default_home,
+    load_config,
+    read_yaml,
+)
 
 # Each command imports what needs gRPC itself: `env` needs none, and `up` has a launcher to start.
 if TYPE_CHECKING:
@@ -26,25 +33,39 @@ _LAYERS = {
     "yarn": ("resourcemanager", "nodemanager", "historyserver"),
 }
 
+_path = click.Path(path_type=Path)
+_settings_file = click.option("--config", "file", type=_path, help="Settings, in YAML.")
+# For Hadoop's start and stop scripts, which have nothing to do under compose or systemd.
 _if_local = click.option("--if-local", is_flag=True, hidden=True)
 
 
 @click.command()
 @click.option("--nodes", type=int, help="Worker nodes.  [default: 3, or as before]")
 @click.option("--racks", type=int, help="Racks to spread them over.  [default: 1, or as before]")
-@click.option("--config", "file", type=click.Path(path_type=Path), help="Settings, in YAML.")
+@_settings_file
 @_if_local
 def up(nodes: int | None, racks: int | None, file: Path | None, if_local: bool) -> None:
     """Start a cluster on this machine, or the parts of it that are not running."""
-    if _is_managed_elsewhere(if_local):
+    if _is_run_elsewhere(tolerate=if_local):
         return
+    home = default_home()
     overrides = read_yaml(file) if file else None
-    with _supervising(Launcher(default_home(), Lifetime.DETACHED)) as supervisor:
+    with _supervising(Launcher(home, Lifetime.DETACHED)) as supervisor:
         supervisor.configure(nodes=nodes, racks=racks, overrides=overrides, source=str(file))
         daemons = supervisor.daemons()
-        started = supervisor.start(daemons)
-        supervisor.await_ready(daemons)
-    click.echo(f"The cluster is up: {len(started)} daemons started.")
+        started = supervisor.bring_up(daemons)
+
+    from minihadoop.cli.cluster_status import address_lines
+
+    config = supervisor.config
+    if 0 < len(started) < len(daemons):
+        click.echo(f"Started {', '.join(map(str, started))}.")
+    size = f"{_count(len(config.nodes), 'node')} on "
+    size += _count(len({node.rack for node in config.nodes}), "rack")
+    click.echo(f"The cluster is {'up' if started else 'already up'}: {size}, in {home}\n")
+    click.echo("\n".join(f"  {line}" for line in address_lines(config)))
+    if shutil.which("hdfs") != str(hadoop_home(home) / "bin/hdfs"):
+        click.echo('\nFor the hdfs, hadoop, yarn and mapred commands: eval "$(minihadoop env)"')
 
 
 @click.command()
@@ -52,13 +73,13 @@ def up(nodes: int | None, racks: int | None, file: Path | None, if_local: bool) 
 @_if_local
 def down(only: str | None, if_local: bool) -> None:
     """Stop the cluster on this machine. Its data is kept."""
-    if _is_managed_elsewhere(if_local):
+    if _is_run_elsewhere(tolerate=if_local):
         return
     stopped = []
-    if config_path().exists():
+    if default_home().exists():
         with _supervising() as supervisor:
-            stopped = supervisor.stop(supervisor.daemons(_LAYERS[only]) if only else None)
-    click.echo(f"Stopped {len(stopped)} daemons." if stopped else "Nothing was running.")
+            stopped = supervisor.stop_all(_LAYERS[only] if only else ROLES)
+    click.echo(f"Stopped {_count(len(stopped), 'daemon')}." if stopped else "Nothing was running.")
 
 
 @click.command()
@@ -66,16 +87,29 @@ def down(only: str | None, if_local: bool) -> None:
 @click.argument("name")
 def node(action: str, name: str) -> None:
     """Stop or start one node, as when a machine fails or comes back."""
-    _is_managed_elsewhere(tolerate=False)
-    load_config()
+    _switch(action, node=name)
+    click.echo(f"{name} is {'stopped' if action == 'stop' else 'running'}.")
+
+
+def switch_role(action: str, role: str) -> None:
+    """Start or stop all daemons of one role, as Hadoop's `--daemon` option does."""
+    _switch(action, role=role)
+
+
+def _switch(action: str, *, role: str | None = None, node: str | None = None) -> None:
+    _is_run_elsewhere(tolerate=False)
+    if not (role and action == "start"):
+        load_config()  # explains that there is no cluster
     with _supervising() as supervisor:
-        daemons = supervisor.daemons(node=name)
+        if action == "start" and not (supervisor.exists and supervisor.running()):
+            supervisor.configure()
+        daemons = supervisor.daemons([role]) if role else supervisor.daemons(node=node)
         if action == "stop":
             supervisor.stop(daemons)
-        else:
+        elif role:  # a master cannot be ready before the workers, which are started next
             supervisor.start(daemons)
-            supervisor.await_ready(daemons)
-    click.echo(f"{name} is {'stopped' if action == 'stop' else 'running'}.")
+        else:
+            supervisor.bring_up(daemons)
 
 
 @click.command()
@@ -83,24 +117,124 @@ def node(action: str, name: str) -> None:
 @click.option("--jps", is_flag=True, hidden=True)
 def status(as_json: bool, jps: bool) -> None:
     """Show the daemons and the cluster's addresses."""
-    from minihadoop.cluster.health import local_statuses
+    from minihadoop.cli import cluster_status as show
+    from minihadoop.cluster.health import statuses
 
-    daemons = local_statuses(load_config())
+    if jps:
+        running = show.as_jps(statuses(load_config())) if config_path().exists() else []
+        click.echo("\n".join([*running, f"{os.getpid()} Jps"]))
+        return
+    config = load_config()
+    daemons = statuses(config)
     if as_json:
-        click.echo(json.dumps({"daemons": [asdict(each) for each in daemons]}, indent=2))
+        click.echo(json.dumps(show.as_json(config, daemons), indent=2))
+    elif any(each.state != "stopped" for each in daemons):
+        click.echo("\n".join([*show.daemon_table(daemons), "", *show.address_lines(config)]))
     else:
-        for each in daemons:
-            click.echo(f"{each.pid} {ROLES[each.role].title}" if jps else each)
+        click.echo(f"The cluster in {config.data_dir} is stopped. `minihadoop up` starts it.")
 
 
 @click.command()
-def env() -> None:
-    """Print shell settings that put Hadoop's commands on PATH: eval "$(minihadoop env)"."""
+@click.option("--compose", is_flag=True, help="Use the compose cluster of the current folder.")
+def env(compose: bool) -> None:
+    """Put hdfs, hadoop, yarn and mapred on PATH: eval "$(minihadoop env)"."""
     home = default_home()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_hadoop_home(home)
-    for name, value in shell_variables(home).items():
+    variables = shell_variables(home)
+    if compose:
+        from minihadoop.cluster.compose import CLUSTER_USER, connect
+
+        variables |= {"MINIHADOOP_CONF": str(connect(home)), "HADOOP_USER_NAME": CLUSTER_USER}
+    for name, value in variables.items():
         click.echo(f"export {name}={shlex.quote(value)}")
+
+
+@click.command()
+@click.argument("roles", nargs=-1, required=True, type=click.Choice(list(ROLES)), metavar="ROLE...")
+@click.option("--node", "name", help="The worker's node.  [default: this machine's]")
+@click.option(
+    "--replicas",
+    type=click.IntRange(1),
+    help="Be one of so many like containers on one machine, and take the first free node.",
+)
+@click.option("--racks", type=click.IntRange(1), default=1, help="The racks of those replicas.")
+@click.option(
+    "--auth",
+    type=click.Choice(get_args(get_type_hints(Config)["auth"])),
+    envvar="MINIHADOOP_AUTH",
+    help="Override the `auth` setting, as MINIHADOOP_AUTH does.",
+)
+def daemon(
+    roles: tuple[str, ...], name: str | None, replicas: int | None, racks: int, auth: str | None
+) -> None:
+    """Run daemons in the foreground.
+
+    ROLE is namenode, datanode, resourcemanager, nodemanager, historyserver, console or tunnel.
+    """
+    from msgspec.structs import replace
+
+    from minihadoop.cluster.foreground import claim_node, listed_node, run_daemons
+
+    if not (config_path().exists() or os.environ.get("MINIHADOOP_CONF")):
+        with _supervising() as supervisor:
+            supervisor.configure()
+    config = load_config()
+    config = replace(config, auth=auth or config.auth)
+    worker = None
+    if worker_roles := [role for role in roles if ROLES[role].master]:
+        if replicas:
+            worker = claim_node(config, racks=racks, nodes_on_machine=replicas)
+        else:
+            worker = listed_node(config, worker_roles, name)
+    run_daemons(config, config_path().absolute(), list(dict.fromkeys(roles)), worker)
+
+
+@click.command()
+@click.argument("workers", nargs=-1, required=True, metavar="HOST[/RACK]...")
+@click.option("--master", help="The host of the masters.  [default: the first]")
+@click.option("--output", type=_path, default="minihadoop-cluster", show_default=True)
+@_settings_file
+def init(workers: tuple[str, ...], master: str | None, output: Path, file: Path | None) -> None:
+    """Write the config, token and certificates for a cluster on real machines."""
+    from minihadoop.cluster.deployment import write_deployment
+
+    overrides = read_yaml(file) if file else {}
+    config = write_deployment(
+        output, workers, master=master, overrides=overrides, source=str(file or "hosts")
+    )
+    click.echo(
+        f"Wrote a cluster of {_count(len(config.nodes), 'node')} to {output}.\n\n"
+        f"  {output}/hosts/HOST  goes to /etc/minihadoop on that host\n"
+        f"  {output}/client      goes to each user, who names its cluster.yaml in MINIHADOOP_CONF"
+        "\n\nKeep the rest private: `init` needs it to add hosts later."
+    )
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[ROLE|NODE]...")
+@click.option("-n", "--lines", type=click.IntRange(0), default=100, show_default=True)
+@click.option("--all", "whole", is_flag=True, help="Every line that is kept.")
+@click.option("-f", "--follow", is_flag=True, help="Go on printing new lines.")
+def logs(names: tuple[str, ...], lines: int, whole: bool, follow: bool) -> None:
+    """Show the logs of this machine's daemons, merged by time."""
+    from minihadoop.cluster.logs import logged_daemons, read_logs
+
+    config = load_config()
+    daemons = logged_daemons(config, names)
+    width = max(len(str(each)) for each in daemons)
+    for source, line in read_logs(config, daemons, last=None if whole else lines, follow=follow):
+        click.echo(f"{source!s:{width}} | {line}" if len(daemons) > 1 else line)
+
+
+@click.command()
+def backup() -> None:
+    """Copy the namespace to a local file."""
+
+
+@click.command()
+def restore() -> None:
+    """Bring back the namespace."""
 
 
 @contextmanager
@@ -112,7 +246,7 @@ def _supervising(launcher: Launcher | None = None) -> Iterator["Supervisor"]:
         yield supervisor
 
 
-def _is_managed_elsewhere(tolerate: bool) -> bool:
+def _is_run_elsewhere(*, tolerate: bool) -> bool:
     """Whether commands go to a cluster other than the local one; an error unless tolerated."""
     if os.path.realpath(config_path()) == os.path.realpath(default_home() / CONFIG_FILE):
         return False
@@ -121,3 +255,7 @@ def _is_managed_elsewhere(tolerate: bool) -> bool:
         raise ClusterError(f"{message} Unset it to use the local cluster.")
     click.echo(f"{message} It is left as it is.")
     return True
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

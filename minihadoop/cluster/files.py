@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from minihadoop.common import disk
+
 
 def write_file(
     path: Path, content: str | bytes, *, mode: int = 0o600, keep: bool = False, durable: bool = True
@@ -23,11 +25,13 @@ def write_file(
             file.write(data)
             file.flush()
             if durable:
-                os.fsync(descriptor)
+                disk.sync(descriptor)
         with suppress(FileExistsError):  # another writer was first
             (os.link if keep else os.replace)(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
+    if durable:
+        disk.sync_path(path.parent)
 
 
 def write_settings(path: Path, settings: Mapping[str, Any]) -> None:

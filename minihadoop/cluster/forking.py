@@ -85,7 +85,14 @@ def _detach_and_run(config: Config, daemon: DaemonId, report_pipe: int) -> NoRet
         with suppress(BrokenPipeError):  # nobody waits any more
             os.write(report_pipe, message)
 
-    run_to_exit(config, daemon, local_node(config, daemon.node), foreground=False, report=report)
+    run_to_exit(
+        config,
+        daemon,
+        local_node(config, daemon.node),
+        foreground=False,
+        on_started=lambda frame: report(STARTED),
+        on_failure=lambda reason: report(reason.encode(errors="replace")),
+    )
 
 
 def run_to_exit(
@@ -94,7 +101,8 @@ def run_to_exit(
     node: Node | None,
     *,
     foreground: bool,
-    report: Callable[[bytes], object] = bytes,
+    on_started: Callable[[Daemon], object],
+    on_failure: Callable[[str], object] = str,
 ) -> NoReturn:
     """Be `daemon` for the rest of this process's life."""
     status = 1
@@ -104,14 +112,14 @@ def run_to_exit(
             Path("/proc/self/comm").write_text(daemon.role)
         start_logging(config, daemon, foreground=foreground)
         frame = Daemon(config, daemon.role, node)
-        frame.on_started = lambda: report(STARTED)
+        frame.on_started = lambda: on_started(frame)
         import_module(ROLES[daemon.role].module).main(frame)
         status = 0
     except (MiniHadoopError, OSError) as error:
         log.error("%s", error)
-        report(str(error).encode(errors="replace"))
+        on_failure(str(error))
     except BaseException as error:
         log.exception("%s failed", daemon)
-        report(repr(error).encode(errors="replace"))
+        on_failure(repr(error))
     finally:
         os._exit(status)  # a fork must not return into its parent's code

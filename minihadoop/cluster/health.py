@@ -1,10 +1,13 @@
 """Asking daemons how they are."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from minihadoop.cluster.errors import ClusterError
 from minihadoop.cluster.logs import log_file
+from minihadoop.cluster.membership import daemon_addresses
 from minihadoop.cluster.processes import daemons_of, pid_of, poll
 from minihadoop.cluster.roles import DaemonId
 from minihadoop.common.config import Config
@@ -22,7 +25,7 @@ class DaemonStatus:
     role: str
     node: str | None
     pid: int | None
-    state: str  # running, unresponsive or stopped
+    state: str  # running, unresponsive, stopped or, for a remote one, unreachable
     address: str | None = None
     problem: str = ""  # what keeps a running daemon from serving
 
@@ -48,9 +51,25 @@ def local_status(config: Config, daemon: DaemonId) -> DaemonStatus:
     return DaemonStatus(*daemon, pid, "running", address, problem)
 
 
-def local_statuses(config: Config) -> list[DaemonStatus]:
+def remote_status(config: Config, daemon: DaemonId, address: str | None) -> DaemonStatus:
+    """The status of a daemon elsewhere, where one that is stopped looks like one cut off."""
+    if address:
+        with suppress(Unreachable):
+            answer = inspect(config, address, str(daemon))
+            if DaemonId(answer.role, answer.node or None) == daemon:
+                return DaemonStatus(*daemon, answer.pid, "running", address, answer.problem)
+    return DaemonStatus(*daemon, None, "unreachable", address)
+
+
+def statuses(config: Config) -> list[DaemonStatus]:
     with ThreadPoolExecutor(32) as pool:  # so that frozen daemons are waited for together
-        return list(pool.map(lambda daemon: local_status(config, daemon), daemons_of(config)))
+        if config.is_local:
+            return list(pool.map(partial(local_status, config), daemons_of(config)))
+        known = daemon_addresses(config)
+        nodes = {node.name for node in config.nodes} | {each.node for each in known if each.node}
+        # The console tells nobody its gRPC address.
+        daemons = [each for each in daemons_of(config, sorted(nodes)) if each.role != "console"]
+        return list(pool.map(lambda each: remote_status(config, each, known.get(each)), daemons))
 
 
 def await_healthy(config: Config, daemon: DaemonId, timeout_s: float) -> None:

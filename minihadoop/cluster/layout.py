@@ -9,12 +9,12 @@ import msgspec
 
 from minihadoop.cluster.files import ensure_token, write_settings
 from minihadoop.cluster.ports import PortClaims
+from minihadoop.cluster.roles import MASTERS
 from minihadoop.common.config import CONFIG_FILE, Config, config_from, config_to_dict, read_yaml
 from minihadoop.common.errors import ConfigError
 
 MAX_NODES = 100
 
-_MASTERS = ("namenode", "resourcemanager", "historyserver")
 _USUAL_WEB_PORTS = {"port": 9870, "yarn_port": 8088}
 
 Settings = dict[str, Any]
@@ -54,7 +54,7 @@ def lay_out(
             return kept
         return ports.pick(usual if usual_ports else None)
 
-    for master in _MASTERS:
+    for master in MASTERS:
         if not pinned.get(master):
             host, _, kept = (stored.get(master) or "127.0.0.1:0").rpartition(":")
             settings[master] = f"{host}:{port(int(kept))}"

@@ -17,10 +17,18 @@ _COMFORTABLE_MB = 2560  # a master and two default tasks
 _MIN_MB = 1024  # below this no job fits, so crowded nodes promise more than there is
 
 
-def with_resources(node: Node, nodes_on_machine: int) -> Node:
-    """`node`, with its part of the machine wherever the config leaves that open."""
+def with_resources(node: Node, nodes_on_machine: int, *, own_cgroup: bool = False) -> Node:
+    """`node`, with its part of the machine wherever the config leaves that open.
+
+    Nodes share their cgroup's limit too, unless each is in a container with its `own_cgroup`.
+    """
     cores = max(_MIN_CORES, math.ceil(_cores() / nodes_on_machine))
-    memory_mb = memory_share_mb(_memory_mb(), nodes_on_machine)
+    machine_mb = psutil.virtual_memory().total >> 20
+    cgroup_mb = min(cgroup_memory_limits(), default=machine_mb << 20) >> 20
+    memory_mb = min(
+        memory_share_mb(machine_mb, nodes_on_machine),
+        memory_share_mb(cgroup_mb, 1 if own_cgroup else nodes_on_machine),
+    )
     return replace(node, cores=node.cores or cores, memory_mb=node.memory_mb or memory_mb)
 
 
@@ -35,10 +43,6 @@ def _cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def _memory_mb() -> int:
-    return min([psutil.virtual_memory().total, *cgroup_memory_limits()]) >> 20
 
 
 def cgroup_memory_limits(

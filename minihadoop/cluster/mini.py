@@ -15,13 +15,14 @@ from typing import TYPE_CHECKING, Any, Self
 from minihadoop.cluster.errors import ClusterError
 from minihadoop.cluster.hadoop_home import client_environment
 from minihadoop.cluster.launcher import Launcher, Lifetime
-from minihadoop.cluster.roles import ROLES, DaemonId
+from minihadoop.cluster.roles import LOCAL_ROLES, ROLES, DaemonId
 
 # Whatever needs gRPC is imported late: the launcher starts first, and both import side by side.
 if TYPE_CHECKING:
     from minihadoop.cluster.health import DaemonStatus
     from minihadoop.cluster.supervisor import Supervisor
     from minihadoop.common.config import Config
+    from minihadoop.common.config.web import WebConfig
 
 
 class MiniCluster:
@@ -44,7 +45,7 @@ class MiniCluster:
         self._lifetime = Lifetime.OWNED if home else Lifetime.THROWAWAY
         self.home = Path(home or tempfile.mkdtemp(prefix="minihadoop-")).expanduser().absolute()
         # The console is the slowest to start and the least used, so it waits to be asked for.
-        self._roles = set(ROLES) - {"console"} if roles is None else set(roles)
+        self._roles = set(LOCAL_ROLES) - {"console"} if roles is None else set(roles)
         self._owner_pid = os.getpid()
         self._opened: Supervisor | None = None
         atexit.register(self.close)
@@ -79,19 +80,33 @@ class MiniCluster:
         """An environment in which `minihadoop`, `hdfs`, `hadoop` and the rest use this cluster."""
         return client_environment(self.home)
 
+    @property
+    def webhdfs_url(self) -> str:
+        return self._web.webhdfs_url()
+
+    @property
+    def yarn_url(self) -> str:
+        return self._web.yarn_url()
+
+    @property
+    def console_url(self) -> str:
+        return self._web.console_url()
+
+    @property
+    def sign_in_link(self) -> str:
+        return self._web.sign_in_link(self.config.read_token())
+
     def start(self) -> Self:
         """Start whatever is not running, and wait until the cluster is ready."""
         if not self._opened:
             self._open()
-        daemons = self._supervisor.daemons(self._roles)
-        self._supervisor.start(daemons)
-        self._supervisor.await_ready(daemons)
+        self._supervisor.bring_up(self._supervisor.daemons(self._roles))
         return self
 
     def stop(self) -> None:
         """Stop every daemon. The data stays, and `start` brings it back."""
         if self._opened:
-            self._opened.stop()
+            self._opened.stop_all()
             self._opened.dismiss_launcher()
 
     def close(self) -> None:
@@ -111,12 +126,10 @@ class MiniCluster:
 
     def daemons(self) -> list[DaemonStatus]:
         """Each daemon's `role`, `node`, `pid` and `state`."""
-        from minihadoop.cluster.health import local_statuses
+        from minihadoop.cluster.health import statuses
 
         return [
-            status
-            for status in local_statuses(self.config)
-            if status.role in self._roles or status.pid
+            status for status in statuses(self.config) if status.role in self._roles or status.pid
         ]
 
     def pid(self, role: str, node: str | None = None) -> int | None:
@@ -140,15 +153,21 @@ class MiniCluster:
 
     def start_node(self, name: str) -> None:
         """Start a node's daemons, and wait until they have joined the cluster."""
-        daemons = self._supervisor.daemons(self._roles, name)
-        self._supervisor.start(daemons)
-        self._supervisor.await_ready(daemons)
+        self._supervisor.bring_up(self._supervisor.daemons(self._roles, name))
 
     @property
     def _supervisor(self) -> Supervisor:
         if not self._opened:
             raise ClusterError("This MiniCluster is not started. Use `with`, or call `start()`.")
         return self._opened
+
+    @property
+    def _web(self) -> WebConfig:
+        """The web settings, once the console serves them."""
+        if "console" not in self._roles:
+            self._supervisor.bring_up(self._supervisor.daemons(["console"]))
+            self._roles.add("console")
+        return self.config.web
 
     def _open(self) -> None:
         launcher = Launcher(self.home, self._lifetime)

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from minihadoop.cluster.errors import ClusterError
-from minihadoop.cluster.roles import ROLES, DaemonId
+from minihadoop.cluster.roles import LOCAL_ROLES, ROLES, DaemonId
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import LOCK_FILE, daemon_folder
 from minihadoop.common.lockfile import lock_holder
@@ -22,7 +22,7 @@ def daemons_of(config: Config, nodes: Iterable[str] | None = None) -> list[Daemo
     names = [node.name for node in config.nodes] if nodes is None else nodes
     workers = [name for name, role in ROLES.items() if role.master]
     return [
-        *(DaemonId(role) for role in ROLES if role not in workers),
+        *(DaemonId(role) for role in LOCAL_ROLES if role not in workers),
         *(DaemonId(role, name) for name in names for role in workers),
     ]
 

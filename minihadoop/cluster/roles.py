@@ -16,6 +16,7 @@ ROLES = {
     "console": Role("minihadoop.console.server", "Console"),
     "datanode": Role("minihadoop.hdfs.datanode.server", "DataNode", "namenode"),
     "nodemanager": Role("minihadoop.yarn.nodemanager.server", "NodeManager", "resourcemanager"),
+    "tunnel": Role("minihadoop.cluster.tunnel", "Tunnel"),
 }
 
 _ROOT = __file__.rsplit("/", 3)[0]
@@ -24,6 +25,11 @@ ROLES = {
     for name, role in ROLES.items()
     if __import__("os").path.exists(f"{_ROOT}/{role.module.replace('.', '/')}.py")
 }
+
+# A cluster on one machine has no need of a tunnel.
+LOCAL_ROLES = tuple(name for name in ROLES if name != "tunnel")
+# The masters whose addresses are settings of the same names.
+MASTERS = ("namenode", "resourcemanager", "historyserver")
 
 
 class DaemonId(NamedTuple):

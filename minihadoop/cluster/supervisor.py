@@ -15,8 +15,9 @@ from minihadoop.cluster.launcher import Launcher, Lifetime
 from minihadoop.cluster.layout import lay_out
 from minihadoop.cluster.ports import PortClaims
 from minihadoop.cluster.processes import daemons_in, daemons_of, pid_of, stop_daemons
-from minihadoop.cluster.roles import ROLES, DaemonId
-from minihadoop.common.config import CONFIG_FILE, Config, load_config
+from minihadoop.cluster.roles import LOCAL_ROLES, ROLES, DaemonId
+from minihadoop.common.config import CONFIG_FILE, Config, config_from, load_config
+from minihadoop.common.errors import ConfigError
 from minihadoop.common.spelling import did_you_mean
 
 READY_TIMEOUT_S = 60.0
@@ -69,11 +70,13 @@ class Supervisor:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
-    def daemons(self, roles: Collection[str] = ROLES, node: str | None = None) -> list[DaemonId]:
+    def daemons(
+        self, roles: Collection[str] = LOCAL_ROLES, node: str | None = None
+    ) -> list[DaemonId]:
         """The daemons of `roles`: all of them, or those of one node."""
         for role in roles:
-            if role not in ROLES:
-                raise ClusterError(f"There is no role `{role}`. {did_you_mean(role, ROLES)}")
+            if role not in LOCAL_ROLES:
+                raise ClusterError(f"There is no role `{role}`. {did_you_mean(role, LOCAL_ROLES)}")
         names = [each.name for each in self.config.nodes]
         if node is not None and node not in names:
             raise ClusterError(f"There is no node `{node}`. The nodes are {', '.join(names)}.")
@@ -109,9 +112,23 @@ class Supervisor:
             if ROLES[daemon.role].master in (None, *running):
                 await_healthy(self.config, daemon, READY_TIMEOUT_S)
 
-    def stop(self, daemons: Collection[DaemonId] | None = None) -> list[DaemonId]:
-        """Stop `daemons`, or all, and return those that were running."""
-        return stop_daemons(self.config, daemons_in(self.config) if daemons is None else daemons)
+    def bring_up(self, daemons: Collection[DaemonId]) -> list[DaemonId]:
+        """As `start`, and wait until they are ready."""
+        started = self.start(daemons)
+        self.await_ready(daemons)
+        return started
+
+    def stop(self, daemons: Collection[DaemonId]) -> list[DaemonId]:
+        """Stop `daemons`, and return those that were running."""
+        return stop_daemons(self.config, daemons)
+
+    def stop_all(self, roles: Collection[str] = ROLES) -> list[DaemonId]:
+        """As `stop`, even if the config file has since been spoilt or removed."""
+        try:
+            config = self.config
+        except ConfigError:
+            config = config_from({}, folder=self.home)
+        return stop_daemons(config, [each for each in daemons_in(config) if each.role in roles])
 
     def dismiss_launcher(self) -> None:
         if self._launcher:

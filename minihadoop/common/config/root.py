@@ -8,7 +8,7 @@ import msgspec
 from minihadoop.common.config.hdfs import HdfsConfig
 from minihadoop.common.config.mapreduce import MapReduceConfig
 from minihadoop.common.config.section import Count, Seconds, Section
-from minihadoop.common.config.web import WebConfig
+from minihadoop.common.config.web import Port, WebConfig
 from minihadoop.common.config.yarn import YarnConfig
 from minihadoop.common.errors import ConfigError
 
@@ -68,6 +68,8 @@ class Config(Section, frozen=True):
     tls: bool = False
     # For a client that cannot reach the daemons: the cluster's tunnel, to dial them through.
     tunnel: Address | None = None
+    # Where `minihadoop daemon tunnel` listens.
+    tunnel_port: Port = 18000
 
     rpc: RpcConfig = RpcConfig()
     hdfs: HdfsConfig = HdfsConfig()
