@@ -47,7 +47,12 @@ def lay_out(
     pinned = {} if overrides is None else settings
 
     listed = settings.get("nodes") or stored.get("nodes") or []
-    settings = settings | {"nodes": _nodes(listed, nodes, racks, file)}
+    settings = settings | {"nodes": _nodes(listed, nodes, racks)}
+    if dropped := {node.name for node in before.nodes} - {n["name"] for n in settings["nodes"]}:
+        raise ConfigError(
+            f"That would drop {', '.join(sorted(dropped))}, which may hold a block's only copy. To "
+            f"shrink the cluster, decommission with `hdfs dfsadmin`, then edit `nodes` in {file}."
+        )
 
     def port(kept: int | None, usual: int | None = None) -> int:
         if kept and (running or ports.claim(kept)):
@@ -84,21 +89,14 @@ def _explicit(overrides: Mapping[str, Any], home: Path, source: str) -> Settings
     return plain
 
 
-def _nodes(
-    listed: list[Settings], count: int | None, racks: int | None, file: Path
-) -> list[Settings]:
+def _nodes(listed: list[Settings], count: int | None, racks: int | None) -> list[Settings]:
     count = count if count is not None else len(listed) or 3
     if not 1 <= count <= MAX_NODES:
         raise ConfigError(f"A local cluster has 1 to {MAX_NODES} nodes, not {count}.")
-    if count < len(listed):
-        raise ConfigError(
-            f"This cluster has {len(listed)} nodes, and each may hold a block's only copy. To "
-            f"shrink it, decommission nodes with `hdfs dfsadmin` and remove them from {file}."
-        )
     if racks is not None and not 1 <= racks <= count:
         raise ConfigError(f"{count} nodes can fill 1 to {count} racks, not {racks}.")
 
-    nodes = [dict(node) for node in listed]
+    nodes = [dict(node) for node in listed[:count]]
     taken = {node["name"] for node in nodes}
     names = (f"node{n}" for n in range(1, 2 * count + 1) if f"node{n}" not in taken)
     nodes += [{"name": next(names)} for _ in range(count - len(nodes))]

@@ -44,6 +44,6 @@ class PortClaims:
                 return port
         raise ClusterError(f"Found no free port from {_RANGE.start} to {_RANGE.stop} on 127.0.0.1.")
 
-    def release(self) -> None:
+    def close(self) -> None:
         while self._claims:
             self._claims.popitem()[1].close()

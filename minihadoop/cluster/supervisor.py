@@ -138,4 +138,4 @@ class Supervisor:
     def close(self) -> None:
         """Let go of the cluster, leaving its daemons as they are."""
         self.dismiss_launcher()
-        self._ports.release()
+        self._ports.close()

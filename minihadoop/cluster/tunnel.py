@@ -8,7 +8,7 @@ import asyncio
 import base64
 import hmac
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from http import HTTPStatus
@@ -33,7 +33,7 @@ def main(daemon: Daemon) -> None:
 @asynccontextmanager
 async def serve(daemon: Daemon) -> AsyncIterator[None]:
     config = daemon.config
-    tunnel = Tunnel(tunnel_login(config), partial(asyncio.to_thread, is_daemon_address, config))
+    tunnel = Tunnel(tunnel_login(config), partial(is_daemon_address, config))
     server = await asyncio.start_server(
         lambda *client: daemon.spawn(tunnel.carry(*client)),
         config.bind or "127.0.0.1",
@@ -51,7 +51,7 @@ class _Refused(Exception):
 
 
 class Tunnel:
-    def __init__(self, login: str, is_allowed: Callable[[str], Awaitable[bool]]) -> None:
+    def __init__(self, login: str, is_allowed: Callable[[str], bool]) -> None:
         self._credentials = b"Basic " + base64.b64encode(login.encode())
         self._is_allowed = is_allowed
 
@@ -79,7 +79,7 @@ class Tunnel:
             raise _Refused(HTTPStatus.PROXY_AUTHENTICATION_REQUIRED)
         if method != "CONNECT":
             raise _Refused(HTTPStatus.METHOD_NOT_ALLOWED)
-        if not await self._is_allowed(target):
+        if not await asyncio.to_thread(self._is_allowed, target):
             log.warning("refused a connection to %r, which is not a daemon of ours", target)
             raise _Refused(HTTPStatus.FORBIDDEN)
         try:
