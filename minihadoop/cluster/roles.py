@@ -20,14 +20,14 @@ ROLES = {
 }
 
 _ROOT = __file__.rsplit("/", 3)[0]
-ROLES = {
+_LANDED = {
     name: role
     for name, role in ROLES.items()
     if __import__("os").path.exists(f"{_ROOT}/{role.module.replace('.', '/')}.py")
 }
 
 # A cluster on one machine has no need of a tunnel.
-LOCAL_ROLES = tuple(name for name in ROLES if name != "tunnel")
+LOCAL_ROLES = tuple(name for name in _LANDED if name != "tunnel")
 # The masters whose addresses are settings of the same names.
 MASTERS = ("namenode", "resourcemanager", "historyserver")
 

@@ -99,7 +99,7 @@ class Supervisor:
             self._launcher.request(missing)
             # The launcher is busy for a while, which is the time for our own slow steps.
             write_hadoop_home(self.home)
-            if "namenode" in ROLES:
+            if "namenode" in LOCAL_ROLES:
                 import_module("minihadoop.hdfs.client")
             self._launcher.await_started()
         return missing

@@ -1,0 +1,66 @@
+"""The real docker-compose.yml, under a project name and on ports of the test's own."""
+
+import os
+import shutil
+import uuid
+
+from minihadoop.cluster.ports import PortClaims
+from tests.support import ROOT, require, run
+
+
+def compose_command():
+    for command in (["docker", "compose"], ["docker-compose"]):
+        if shutil.which(command[0]):
+            version = run(*command, "version", "--short", check=False)
+            if not version.returncode and not version.stdout.startswith("1."):
+                return command
+    return require(False, "needs Docker Compose 2 or newer")
+
+
+class Project:
+    def __init__(self, docker, base_image, work_folder):
+        self.docker = docker
+        self.name = f"minihadoop-test-{uuid.uuid4().hex[:8]}"
+        self.work_folder = work_folder
+        self._command = compose_command()
+        self._ports = PortClaims()
+        self.web_port, self.yarn_port, self.tunnel_port = (self._ports.pick() for _ in range(3))
+        self.env = os.environ | {
+            "COMPOSE_PROJECT_NAME": self.name,
+            "COMPOSE_FILE": str(ROOT / "docker-compose.yml"),
+            "PWD": str(work_folder),
+            "PYTHON_IMAGE": base_image,
+            "MINIHADOOP_IMAGE": self.name,
+            "MINIHADOOP_WEB_PORT": str(self.web_port),
+            "MINIHADOOP_YARN_PORT": str(self.yarn_port),
+            "MINIHADOOP_TUNNEL_PORT": str(self.tunnel_port),
+        }
+
+    def compose(self, *arguments, check=True, **variables):
+        options = {"env": self.env | variables, "cwd": self.work_folder, "timeout": 600}
+        return run(*self._command, *arguments, check=check, **options).stdout
+
+    def up(self, *arguments, **variables):
+        self.compose("up", "--wait", "--wait-timeout", 240, *arguments, **variables)
+
+    def client(self, script):
+        """Run a shell script in the client service, and give its output."""
+        return self.compose("run", "--rm", "-T", "client", "sh", "-ec", script)
+
+    def containers(self, service=None):
+        labels = [f"com.docker.compose.project={self.name}"]
+        labels += [f"com.docker.compose.service={service}"] if service else []
+        found = self.docker.containers.list(all=True, filters={"label": labels})
+        return sorted(found, key=lambda container: container.name)
+
+    def remove(self):
+        self.compose("--profile", "client", "down", "--volumes", "--remove-orphans")
+        # The classic builder leaves the first stage behind as an image with no name.
+        stages = self.docker.images.list(filters={"dangling": True})
+        for image in (*self.docker.images.list(self.name), *stages):
+            if self._is_ours(image):
+                self.docker.images.remove(image.id, force=True)
+        self._ports.close()
+
+    def _is_ours(self, image):
+        return image.labels.get("com.docker.compose.project") == self.name
