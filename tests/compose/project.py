@@ -1,6 +1,7 @@
 """The real docker-compose.yml, under a project name and on ports of the test's own."""
 
 import os
+import re
 import shutil
 import uuid
 
@@ -23,6 +24,7 @@ class Project:
         self.name = f"minihadoop-test-{uuid.uuid4().hex[:8]}"
         self.work_folder = work_folder
         self._command = compose_command()
+        self._built = []
         self._ports = PortClaims()
         self.web_port, self.yarn_port, self.tunnel_port = (self._ports.pick() for _ in range(3))
         self.env = os.environ | {
@@ -41,7 +43,8 @@ class Project:
         return run(*self._command, *arguments, check=check, **options).stdout
 
     def up(self, *arguments, **variables):
-        self.compose("up", "--wait", "--wait-timeout", 240, *arguments, **variables)
+        output = self.compose("up", "--wait", "--wait-timeout", 240, *arguments, **variables)
+        self._built += re.findall(r"---> ([0-9a-f]{12})", output)
 
     def client(self, script):
         """Run a shell script in the client service, and give its output."""
@@ -56,11 +59,8 @@ class Project:
     def remove(self):
         self.compose("--profile", "client", "down", "--volumes", "--remove-orphans")
         # The classic builder leaves the first stage behind as an image with no name.
-        stages = self.docker.images.list(filters={"dangling": True})
-        for image in (*self.docker.images.list(self.name), *stages):
-            if self._is_ours(image):
-                self.docker.images.remove(image.id, force=True)
+        nameless = [image.id[7:19] for image in self.docker.images.list(filters={"dangling": True})]
+        tags = [self.name] if self.docker.images.list(self.name) else []
+        for image in (*tags, *set(nameless).intersection(self._built)):
+            self.docker.images.remove(image)
         self._ports.close()
-
-    def _is_ours(self, image):
-        return image.labels.get("com.docker.compose.project") == self.name
