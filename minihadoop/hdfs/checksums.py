@@ -9,6 +9,8 @@ from minihadoop.hdfs.errors import CorruptReplica
 
 CHUNK_SIZE = 64 << 10
 SUM_SIZE = 4
+# What Hadoop sums at a time. Its file checksum is built on that.
+HADOOP_CHUNK_SIZE = 512
 
 
 def compute(data: Buffer, offset: int = 0, chunk_size: int = CHUNK_SIZE) -> bytes:
@@ -45,3 +47,8 @@ def table_size(length: int) -> int:
 def whole_chunks(offset: int, end: int, length: int) -> tuple[int, int]:
     """The smallest range around `offset` to `end` that can be verified in `length` bytes."""
     return offset - offset % CHUNK_SIZE, min(end + -end % CHUNK_SIZE, length)
+
+
+def size_for(offset: int, length: int) -> int:
+    """The bytes of sums that `compute` gives for so much data at `offset`."""
+    return table_size(offset % CHUNK_SIZE + length) if length else 0

@@ -32,6 +32,19 @@ def split(path: str) -> list[str]:
     return names
 
 
+def check(path: str) -> None:
+    """As `split`, for a path that has not come through a message and may not be Unicode."""
+    check_text(path)
+    split(path)
+
+
+def check_text(path: str) -> None:
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        raise InvalidPath(f"Invalid path name {path!r}: names must be UTF-8.") from None
+
+
 def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder != "/" else f"/{name}"
 

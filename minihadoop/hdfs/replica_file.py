@@ -10,6 +10,8 @@ from minihadoop.hdfs import checksums
 from minihadoop.hdfs.errors import CorruptReplica
 
 VERSION = 1
+# Every block begins with this generation stamp.
+FIRST_STAMP = 1
 
 _FOOTER = struct.Struct(">QQI4s")  # block id, length, version, mark
 _MARK = b"MHBK"

@@ -164,20 +164,24 @@ class Ack(_message.Message):
     FAILED_NODE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     DISK_FULL_FIELD_NUMBER: _builtins.int
+    UNREACHABLE_FIELD_NUMBER: _builtins.int
     failed_node: _builtins.str
     """Empty when every node from the callee on has the packet."""
     reason: _builtins.str
     disk_full: _builtins.bool
+    unreachable: _builtins.bool
+    """It did not answer, rather than refuse."""
     def __init__(
         self,
         *,
         failed_node: _builtins.str = ...,
         reason: _builtins.str = ...,
         disk_full: _builtins.bool = ...,
+        unreachable: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["disk_full", b"disk_full", "failed_node", b"failed_node", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["disk_full", b"disk_full", "failed_node", b"failed_node", "reason", b"reason", "unreachable", b"unreachable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

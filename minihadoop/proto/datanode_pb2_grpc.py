@@ -64,7 +64,7 @@ class DataNodeStub:
                 _registered_method=True)
         self.Suspect = channel.unary_unary(
                 '/minihadoop.hdfs.DataNode/Suspect',
-                request_serializer=minihadoop_dot_proto_dot_datanode__pb2.Block.SerializeToString,
+                request_serializer=minihadoop_dot_proto_dot_datanode__pb2.ReadRequest.SerializeToString,
                 response_deserializer=minihadoop_dot_proto_dot_common__pb2.Empty.FromString,
                 _registered_method=True)
         self.Digest = channel.unary_unary(
@@ -115,7 +115,7 @@ class DataNodeServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Suspect(self, request, context):
-        """A reader doubts this replica. The DataNode checks for itself, and tells the NameNode.
+        """A reader doubts this range. The DataNode checks for itself, and tells the NameNode.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -157,7 +157,7 @@ def add_DataNodeServicer_to_server(servicer, server):
             ),
             'Suspect': grpc.unary_unary_rpc_method_handler(
                     servicer.Suspect,
-                    request_deserializer=minihadoop_dot_proto_dot_datanode__pb2.Block.FromString,
+                    request_deserializer=minihadoop_dot_proto_dot_datanode__pb2.ReadRequest.FromString,
                     response_serializer=minihadoop_dot_proto_dot_common__pb2.Empty.SerializeToString,
             ),
             'Digest': grpc.unary_unary_rpc_method_handler(
@@ -328,7 +328,7 @@ class DataNode:
             request,
             target,
             '/minihadoop.hdfs.DataNode/Suspect',
-            minihadoop_dot_proto_dot_datanode__pb2.Block.SerializeToString,
+            minihadoop_dot_proto_dot_datanode__pb2.ReadRequest.SerializeToString,
             minihadoop_dot_proto_dot_common__pb2.Empty.FromString,
             options,
             channel_credentials,

@@ -46,8 +46,8 @@ class DataNodeStub:
     """Gives a replica a new stamp, which shuts out its former writer, and opens it for writing."""
     Seal: _grpc.UnaryUnaryMultiCallable[_datanode_pb2.Block, _common_pb2.Empty]
     """Cuts a replica to the given size and finishes it."""
-    Suspect: _grpc.UnaryUnaryMultiCallable[_datanode_pb2.Block, _common_pb2.Empty]
-    """A reader doubts this replica. The DataNode checks for itself, and tells the NameNode."""
+    Suspect: _grpc.UnaryUnaryMultiCallable[_datanode_pb2.ReadRequest, _common_pb2.Empty]
+    """A reader doubts this range. The DataNode checks for itself, and tells the NameNode."""
     Digest: _grpc.UnaryUnaryMultiCallable[_datanode_pb2.Block, _datanode_pb2.BlockDigest]
 
 @_typing.type_check_only
@@ -67,8 +67,8 @@ class DataNodeAsyncStub(DataNodeStub):
     """Gives a replica a new stamp, which shuts out its former writer, and opens it for writing."""
     Seal: _aio.UnaryUnaryMultiCallable[_datanode_pb2.Block, _common_pb2.Empty]  # type: ignore[assignment]
     """Cuts a replica to the given size and finishes it."""
-    Suspect: _aio.UnaryUnaryMultiCallable[_datanode_pb2.Block, _common_pb2.Empty]  # type: ignore[assignment]
-    """A reader doubts this replica. The DataNode checks for itself, and tells the NameNode."""
+    Suspect: _aio.UnaryUnaryMultiCallable[_datanode_pb2.ReadRequest, _common_pb2.Empty]  # type: ignore[assignment]
+    """A reader doubts this range. The DataNode checks for itself, and tells the NameNode."""
     Digest: _aio.UnaryUnaryMultiCallable[_datanode_pb2.Block, _datanode_pb2.BlockDigest]  # type: ignore[assignment]
 
 class DataNodeServicer(metaclass=_abc_1.ABCMeta):
@@ -119,10 +119,10 @@ class DataNodeServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def Suspect(
         self,
-        request: _datanode_pb2.Block,
+        request: _datanode_pb2.ReadRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_common_pb2.Empty, _abc.Awaitable[_common_pb2.Empty]]:
-        """A reader doubts this replica. The DataNode checks for itself, and tells the NameNode."""
+        """A reader doubts this range. The DataNode checks for itself, and tells the NameNode."""
 
     @_abc_1.abstractmethod
     def Digest(

@@ -279,20 +279,24 @@ class BalanceRound(_message.Message):
     MOVING_BLOCKS_FIELD_NUMBER: _builtins.int
     STARTED_BYTES_FIELD_NUMBER: _builtins.int
     BALANCED_FIELD_NUMBER: _builtins.int
+    EXCESS_BYTES_FIELD_NUMBER: _builtins.int
     moving_blocks: _builtins.int
     started_bytes: _builtins.int
     """In the moves that this call started."""
     balanced: _builtins.bool
+    excess_bytes: _builtins.int
+    """What nodes held beyond their share before those moves."""
     def __init__(
         self,
         *,
         moving_blocks: _builtins.int = ...,
         started_bytes: _builtins.int = ...,
         balanced: _builtins.bool = ...,
+        excess_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balanced", b"balanced", "moving_blocks", b"moving_blocks", "started_bytes", b"started_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balanced", b"balanced", "excess_bytes", b"excess_bytes", "moving_blocks", b"moving_blocks", "started_bytes", b"started_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -453,10 +457,13 @@ class Commands(_message.Message):
     SEAL_FIELD_NUMBER: _builtins.int
     CONFIRM_FIELD_NUMBER: _builtins.int
     KEEP_CHECKPOINT_FIELD_NUMBER: _builtins.int
+    REPORT_TAKEN_FIELD_NUMBER: _builtins.int
     cluster_id: _builtins.str
     """Only in the answer to the greeting."""
     keep_checkpoint: _builtins.int
     """Fetch the last checkpoint, which has this serial number."""
+    report_taken: _builtins.bool
+    """The block report is in: the node serves from now on."""
     @_builtins.property
     def delete(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
@@ -476,10 +483,11 @@ class Commands(_message.Message):
         seal: _abc.Iterable[_datanode_pb2.Block] | None = ...,
         confirm: _abc.Iterable[_builtins.int] | None = ...,
         keep_checkpoint: _builtins.int = ...,
+        report_taken: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cluster_id", b"cluster_id", "confirm", b"confirm", "copy", b"copy", "delete", b"delete", "keep_checkpoint", b"keep_checkpoint", "seal", b"seal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cluster_id", b"cluster_id", "confirm", b"confirm", "copy", b"copy", "delete", b"delete", "keep_checkpoint", b"keep_checkpoint", "report_taken", b"report_taken", "seal", b"seal"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

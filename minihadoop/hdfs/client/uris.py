@@ -1,0 +1,50 @@
+"""From what users type to an absolute path. Nothing is unescaped: `%`, `?` and `#` are letters."""
+
+import os
+import re
+
+from minihadoop.common.config import Config
+from minihadoop.hdfs import paths
+from minihadoop.hdfs.errors import InvalidPath
+
+SCHEMES = ("hdfs", "minihadoop")
+
+_URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(?://([^/]*)|(?=/))(.*)", re.DOTALL)
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+
+
+def cluster_uri(config: Config) -> str:
+    return f"hdfs://{config.namenode}"
+
+
+def resolve(config: Config, home: str, given: str | os.PathLike[str]) -> str:
+    path = text = os.fspath(given)
+    if not text:
+        raise InvalidPath("The path is empty. Write `.` for your home folder.")
+    paths.check_text(text)
+    if uri := _URI.fullmatch(text):
+        _check_address(config, text, uri[1].lower(), (uri[2] or "").lower())
+        path = uri[3] or "/"
+    names: list[str] = []
+    for name in (path if path.startswith("/") else f"{home}/{path}").split("/"):
+        if name == "..":
+            if not names:
+                raise InvalidPath(f"Invalid path name {text!r}: it leads above the root.")
+            names.pop()
+        elif name and name != ".":
+            names.append(name)
+    return "/" + "/".join(names)
+
+
+def _check_address(config: Config, uri: str, scheme: str, authority: str) -> None:
+    ours = cluster_uri(config)
+    if scheme not in SCHEMES:
+        raise InvalidPath(f"Wrong FS: {uri}, expected: {ours}. Only hdfs:// paths are kept here.")
+    host, _, port = config.namenode.lower().rpartition(":")
+    hosts = _LOOPBACK if host in _LOOPBACK else (host,)
+    aliases = (alias.lower().rpartition("://")[2].strip("/") for alias in config.hdfs.aliases)
+    if authority not in ("", *hosts, *(f"{each}:{port}" for each in hosts), *aliases):
+        raise InvalidPath(
+            f"Wrong FS: {uri}, expected: {ours}. If {authority} should mean this cluster, add "
+            "it to `hdfs.aliases` in the config."
+        )

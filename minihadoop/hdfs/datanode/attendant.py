@@ -1,0 +1,186 @@
+"""A DataNode's session with the NameNode: it reports, and does as it is told."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from minihadoop.common import disk
+from minihadoop.common.daemon import Daemon
+from minihadoop.common.errors import MiniHadoopError, Retriable, Unreachable
+from minihadoop.common.journal import JournalError
+from minihadoop.common.journal.records import write_checkpoint
+from minihadoop.common.rpc import aio_channel, unpack
+from minihadoop.hdfs import storage
+from minihadoop.hdfs.datanode.peers import Peers
+from minihadoop.hdfs.datanode.store import Change, ReplicaStore
+from minihadoop.proto import namenode_admin_pb2 as pb
+from minihadoop.proto.common_pb2 import Empty
+from minihadoop.proto.datanode_pb2 import Block, Endpoint
+from minihadoop.proto.namenode_admin_pb2_grpc import DataNodeRegistryStub, NameNodeAdminStub
+from minihadoop.proto.namenode_pb2 import Caller
+
+log = logging.getLogger(__name__)
+
+REPORT_PAGE_ROWS = 10_000
+
+_CONCURRENT_COPIES = 4
+_CHECKPOINTS_KEPT = 2
+# Changes gather for this long, so that a burst of them is one message.
+_GATHER_S = 0.05
+
+
+class Attendant:
+    def __init__(self, daemon: Daemon, store: ReplicaStore, peers: Peers) -> None:
+        self.problem = "It has not yet reached the NameNode."
+        self._daemon = daemon
+        self._store = store
+        self._peers = peers
+        self._heartbeat_s = daemon.config.hdfs.heartbeat_s
+        self._copy_turns = asyncio.Semaphore(_CONCURRENT_COPIES)
+        self._failed_copies: list[int] = []
+        self._session = 0
+        self._checkpoint = 0
+        self._fetching_checkpoint = False
+
+    async def attend_forever(self) -> None:
+        config, pause_s = self._daemon.config, 0.01
+        while True:
+            # A new channel each time, since an old one waits out its back-off.
+            async with aio_channel(config, config.namenode, "NameNode", retry=False) as channel:
+                try:
+                    await self._attend(channel)
+                except (Retriable, JournalError) as error:
+                    if str(error) != self.problem:
+                        log.info("%s Trying again.", error)
+                    pause_s = min(pause_s * 1.5, self._heartbeat_s / 4) if self.problem else 0.01
+                    self.problem = str(error)
+            await asyncio.sleep(pause_s)
+
+    def usage(self) -> pb.DiskUsage:
+        volumes = self._store.volumes
+        # Folders on one disk share its room.
+        disks = {
+            volume.device: [v for v in volumes if v.device == volume.device] for volume in volumes
+        }
+        return pb.DiskUsage(
+            capacity=sum(min(sum(v.capacity for v in d), d[0].disk_size) for d in disks.values()),
+            remaining=sum(min(sum(v.remaining for v in d), d[0].disk_room) for d in disks.values()),
+            used=sum(volume.used for volume in volumes),
+            blocks=len(self._store.replicas),
+            failed_folders=volumes.failures.values(),
+        )
+
+    async def _attend(self, channel: Any) -> None:
+        stream: Any = DataNodeRegistryStub(channel).Attend()
+        node, volumes = self._daemon.node, self._store.volumes
+        folders = [volume.path for volume in volumes]
+        greeting = pb.Greeting(
+            endpoint=Endpoint(
+                name=node.name, rack=node.rack, address=self._daemon.address, folders=folders
+            ),
+            cluster_id=volumes.cluster_id,
+            storage_id=volumes.storage_id,
+        )
+        await stream.write(pb.NodeMessage(greeting=greeting))
+        self._session += 1
+        reporter = None
+        try:
+            async for commands in stream:
+                if reporter is None:
+                    await asyncio.to_thread(volumes.join, commands.cluster_id)
+                    reporter = self._daemon.spawn(self._report(stream))
+                self._obey(commands, channel)
+        finally:
+            if reporter:
+                reporter.cancel()
+        raise Unreachable("The NameNode ended the session.")
+
+    async def _report(self, stream: Any) -> None:
+        store = self._store
+        store.changes.clear()
+        rows = ((r.id, r.stamp, r.length, r.state) for r in list(store.replicas.values()))
+        with suppress(MiniHadoopError):  # the reading side hears of it too
+            while page := list(islice(rows, REPORT_PAGE_ROWS)):
+                await stream.write(pb.NodeMessage(report_page=_columns(page)))
+            await stream.write(self._heartbeat(report_done=True))
+            while True:
+                if len(store.changes) < REPORT_PAGE_ROWS:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(self._heartbeat_s):
+                            await store.changed.wait()
+                            await asyncio.sleep(_GATHER_S)
+                    store.changed.clear()
+                await stream.write(self._heartbeat())
+
+    def _heartbeat(self, report_done: bool = False) -> pb.NodeMessage:
+        pending = self._store.changes
+        changes, pending[:REPORT_PAGE_ROWS] = pending[:REPORT_PAGE_ROWS], []
+        failed, self._failed_copies = self._failed_copies, []
+        return pb.NodeMessage(
+            report_done=report_done,
+            changes=_columns(changes) if changes else None,
+            usage=self.usage(),
+            failed_copies=failed,
+            checkpoint=self._checkpoint,
+        )
+
+    def _obey(self, commands: pb.Commands, channel: Any) -> None:
+        if commands.report_taken:
+            self.problem = ""
+            log.info("Registered with %d replicas", len(self._store.replicas))
+        self._store.delete(commands.delete)
+        self._store.confirm(commands.confirm)
+        for block in commands.seal:
+            self._attempt(f"seal block {block.id}", self._store.seal(block))
+        for order in commands.copy:
+            self._attempt(f"copy block {order.block.id}", self._copy(order.block, order.sources))
+        if commands.keep_checkpoint not in (0, self._checkpoint) and not self._fetching_checkpoint:
+            self._fetching_checkpoint = True
+            self._attempt("keep a checkpoint", self._keep(commands.keep_checkpoint, channel))
+
+    def _attempt(self, what: str, work: Coroutine[Any, Any, None]) -> None:
+        async def attempt() -> None:
+            try:
+                await work
+            except (MiniHadoopError, OSError) as error:
+                log.warning("Cannot %s: %s", what, error)
+
+        self._daemon.spawn(attempt())
+
+    async def _copy(self, block: Block, sources: Sequence[Endpoint]) -> None:
+        session = self._session
+        async with self._copy_turns:
+            if session != self._session:
+                return  # the NameNode no longer expects it
+            try:
+                await self._store.store_copy(block, self._peers.fetch(block, sources))
+            except (MiniHadoopError, OSError):
+                self._failed_copies.append(block.id)
+                self._store.changed.set()
+                raise
+
+    async def _keep(self, serial: int, channel: Any) -> None:
+        def write(pages: list[bytes]) -> None:
+            volumes = self._store.volumes
+            folder = volumes.choose(0).folder / storage.COPIES_FOLDER
+            disk.make_folder(folder)
+            write_checkpoint(folder / f"checkpoint-{serial:019d}", pages)
+            copies = storage.checkpoint_copies([volume.folder for volume in volumes])
+            for old in copies[_CHECKPOINTS_KEPT:]:
+                old.unlink()
+
+        try:
+            frames = NameNodeAdminStub(channel).FetchCheckpoint(Caller())
+            await asyncio.to_thread(write, [bytes(unpack(Empty, f)[1]) async for f in frames])
+            self._checkpoint = serial
+            self._store.changed.set()
+        finally:
+            self._fetching_checkpoint = False
+
+
+def _columns(rows: Sequence[Change]) -> pb.Replicas:
+    ids, stamps, sizes, states = zip(*rows, strict=True)
+    return pb.Replicas(ids=ids, stamps=stamps, sizes=sizes, states=states)

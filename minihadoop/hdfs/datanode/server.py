@@ -1,0 +1,60 @@
+"""The DataNode daemon."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+
+from minihadoop.common.daemon import Daemon
+from minihadoop.hdfs.datanode.attendant import Attendant
+from minihadoop.hdfs.datanode.peers import Peers
+from minihadoop.hdfs.datanode.scanner import Scanner
+from minihadoop.hdfs.datanode.service import DataNodeService
+from minihadoop.hdfs.datanode.store import ReplicaStore
+from minihadoop.hdfs.datanode.volumes import Volumes
+from minihadoop.hdfs.storage import data_folders
+
+# Most of their time goes in waiting for the disk, so their number is not that of the cores.
+_DISK_THREADS = 24
+
+
+def main(daemon: Daemon) -> None:
+    daemon.run(serve(daemon))
+
+
+@asynccontextmanager
+async def serve(daemon: Daemon) -> AsyncIterator[None]:
+    config, node = daemon.config.hdfs, daemon.node
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_DISK_THREADS, "disk"))
+    volumes = Volumes(data_folders(daemon.config, node.name), config.storage_of(node.name))
+    store, peers = ReplicaStore(volumes, config.io_timeout_s), Peers(daemon.config)
+    service = DataNodeService(node.name, store, peers, config.io_timeout_s)
+    attendant = Attendant(daemon, store, peers)
+    scanner = Scanner(store, config, daemon.folder / "scanner.json")
+
+    def metrics() -> dict[str, float]:
+        usage = attendant.usage()
+        return {
+            "blocks": usage.blocks,
+            "capacity_bytes": usage.capacity,
+            "used_bytes": usage.used,
+            "remaining_bytes": usage.remaining,
+            "failed_folders": len(usage.failed_folders),
+            "scanned_bytes_total": scanner.scanned_bytes,
+            **service.counters,
+        }
+
+    async def watch_volumes() -> None:
+        while True:
+            volumes.require_any()
+            await asyncio.sleep(config.heartbeat_s)
+            for volume in volumes:
+                await store.check_volume(volume)
+
+    daemon.problem, daemon.metrics = lambda: attendant.problem, metrics
+    await daemon.listen(f"{node.host}:{node.datanode_port}", service)
+    daemon.spawn(attendant.attend_forever())
+    daemon.spawn(store.erase_forever())
+    daemon.spawn(scanner.scan_forever())
+    daemon.spawn(watch_volumes())
+    yield

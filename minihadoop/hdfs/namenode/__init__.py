@@ -1,0 +1,1 @@
+"""The NameNode: `core` decides, and `server` and the services do its I/O."""

@@ -1,0 +1,83 @@
+"""The NameNode daemon."""
+
+import gc
+import logging
+import time
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from itertools import chain
+
+from minihadoop.common.daemon import Daemon
+from minihadoop.common.journal import Journal, LocalJournal
+from minihadoop.hdfs.errors import StorageError
+from minihadoop.hdfs.identity import os_user
+from minihadoop.hdfs.namenode import image, views
+from minihadoop.hdfs.namenode.admin_service import AdminService
+from minihadoop.hdfs.namenode.audit import AuditLog
+from minihadoop.hdfs.namenode.client_service import ClientService
+from minihadoop.hdfs.namenode.core import Core
+from minihadoop.hdfs.namenode.keeper import Keeper
+from minihadoop.hdfs.namenode.namespace import Namespace
+from minihadoop.hdfs.namenode.steward import Steward
+from minihadoop.hdfs.storage import AUDIT_FILE, JOURNAL_FOLDER
+
+log = logging.getLogger(__name__)
+
+
+def main(daemon: Daemon) -> None:
+    daemon.run(serve(daemon))
+
+
+@asynccontextmanager
+async def serve(daemon: Daemon) -> AsyncIterator[None]:
+    with (
+        closing(LocalJournal(daemon.folder / JOURNAL_FOLDER)) as journal,
+        closing(AuditLog(daemon.folder / AUDIT_FILE)) as audit,
+    ):
+        core = await _load(daemon, journal)
+        keeper = Keeper(daemon, core, journal, audit if core.config.audit_log else None)
+        steward = Steward(daemon, keeper)
+        daemon.metrics = lambda: _metrics(keeper)
+        services = ClientService(keeper, steward), AdminService(keeper), steward
+        await daemon.listen(daemon.config.namenode, *services)
+        steward.start()
+        yield
+
+
+async def _load(daemon: Daemon, journal: Journal) -> Core:
+    pages, entries = journal.recover()
+    if first_page := next(pages, None):
+        pages = chain([first_page], pages)
+    elif next(entries, None) is None:
+        now_ms = time.time_ns() // 1_000_000
+        fresh = list(image.save(Namespace(f"CID-{uuid.uuid4()}", os_user(), now_ms), {}, now_ms))
+        await journal.checkpoint(fresh)
+        pages = iter(fresh)
+        log.info("Formatted a new file system in %s", daemon.folder)
+    else:
+        raise StorageError(
+            f"The journal in {daemon.folder} has lost its checkpoint. Use `minihadoop restore`."
+        )
+    gc.disable()  # it would walk the growing namespace again and again
+    core = Core.load(pages, entries, daemon.config.hdfs, os_user(), daemon.clock)
+    gc.enable()
+    log.info("Loaded %d files. %s", core.namespace.root.files, core.safety.reason())
+    return core
+
+
+def _metrics(keeper: Keeper) -> dict[str, float]:
+    report = views.cluster_report(keeper.core)
+    counts = [field.name for field in report.DESCRIPTOR.fields if field.type == field.TYPE_UINT64]
+    live = [node.usage for node in report.nodes if node.state != "dead"]
+    return {
+        **{name: getattr(report, name) for name in counts},
+        "safe_mode": bool(report.safe_mode),
+        "live_datanodes": len(live),
+        "dead_datanodes": len(report.nodes) - len(live),
+        "capacity_bytes": sum(usage.capacity for usage in live),
+        "used_bytes": sum(usage.used for usage in live),
+        "remaining_bytes": sum(usage.remaining for usage in live),
+        "checkpoint_copies": report.checkpoint_copies,
+        "transactions_total": keeper.transactions,
+    }
