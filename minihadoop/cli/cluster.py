@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -228,13 +229,32 @@ def logs(names: tuple[str, ...], lines: int, whole: bool, follow: bool) -> None:
 
 
 @click.command()
-def backup() -> None:
-    """Copy the namespace to a local file."""
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Save the running cluster's namespace to a local file."""
+    from minihadoop.hdfs.client.admin import Admin
+
+    with Admin() as admin:
+        admin.backup(file)
+    click.echo(f"Saved the namespace to {file}. The files' contents stay on the DataNodes.")
 
 
 @click.command()
-def restore() -> None:
-    """Bring back the namespace."""
+@click.argument(
+    "file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+@click.option("--force", is_flag=True, help="Set aside a namespace that holds files.")
+def restore(file: Path | None, force: bool) -> None:
+    """Give a stopped NameNode the namespace in FILE, or the nodes' newest copy of it."""
+    from minihadoop.hdfs import storage
+
+    restored = storage.restore(load_config(), file, force=force)
+    saved_at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(restored.saved_at))
+    click.echo(
+        f"Restored {_count(restored.files, 'file')}, as of {saved_at}, from {restored.source}"
+    )
+    if restored.set_aside:
+        click.echo(f"The former journal is in {restored.set_aside}")
 
 
 @contextmanager

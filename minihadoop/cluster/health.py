@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from minihadoop.cluster.errors import ClusterError
-from minihadoop.cluster.logs import log_file
+from minihadoop.cluster.logs import failure, read_logs
 from minihadoop.cluster.membership import daemon_addresses
 from minihadoop.cluster.processes import daemons_of, pid_of, poll
 from minihadoop.cluster.roles import DaemonId
@@ -40,8 +39,9 @@ def local_status(config: Config, daemon: DaemonId) -> DaemonStatus:
     pid = pid_of(config, daemon)
     if pid is None:
         return DaemonStatus(*daemon, None, "stopped")
-    file = daemon_folder(config, *daemon) / ADDRESS_FILE
-    address = file.read_text() if file.exists() else ""
+    address = ""
+    with suppress(FileNotFoundError):
+        address = (daemon_folder(config, *daemon) / ADDRESS_FILE).read_text()
     if not address:
         return DaemonStatus(*daemon, pid, "running", None, "It is starting.")
     try:
@@ -80,8 +80,8 @@ def await_healthy(config: Config, daemon: DaemonId, timeout_s: float) -> None:
         status = local_status(config, daemon)
         return not status.problem
 
-    if not poll(settled, timeout_s) or status.state == "stopped":
-        raise ClusterError(
-            f"{daemon} is not ready: {status.problem or 'It has stopped.'}\n"
-            f"Its log is {log_file(config, daemon)}"
-        )
+    if not poll(settled, timeout_s):
+        raise failure(config, daemon, f"is not ready after {timeout_s:g} s: {status.problem}")
+    if status.state == "stopped":
+        last_words = "".join(line for _, line in read_logs(config, [daemon], last=1, follow=False))
+        raise failure(config, daemon, f"has stopped: {last_words}")

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from minihadoop.cluster.forking import STARTED, fork_daemon, in_fork_order
 from minihadoop.cluster.launcher import Lifetime
-from minihadoop.cluster.logs import log_file
+from minihadoop.cluster.logs import failure
 from minihadoop.cluster.processes import daemons_in, stop_daemons
 from minihadoop.cluster.roles import DaemonId
 from minihadoop.common.config import CONFIG_FILE, Config, load_config
@@ -43,8 +43,8 @@ class _Launcher:
         """Answer requests until the owner is gone."""
         with suppress(_OwnerGone, BrokenPipeError):
             while self._readable([sys.stdin.fileno()]) and (line := sys.stdin.readline()):
-                failure = self._start([DaemonId(*daemon) for daemon in json.loads(line)])
-                os.write(sys.stdout.fileno(), json.dumps(failure).encode() + b"\n")
+                reply = self._start([DaemonId(*daemon) for daemon in json.loads(line)])
+                os.write(sys.stdout.fileno(), json.dumps(reply).encode() + b"\n")
 
     def stop_cluster(self) -> None:
         # Until it holds its lock, a young fork can only be found as our child.
@@ -64,9 +64,8 @@ class _Launcher:
                 os.close(pipe)
                 if not report.startswith(STARTED):
                     reason = report.decode(errors="replace") or "It died."
-                    log = log_file(config, daemon)
-                    failures.append(f"{daemon} did not start: {reason}\nIts log is {log}")
-        return failures[0] if failures else ""
+                    failures.append(failure(config, daemon, f"did not start: {reason}"))
+        return str(failures[0]) if failures else ""
 
     def _readable(self, pipes: Iterable[int]) -> list[int]:
         # The owner's forks keep its end of our input open, so its death may bring no EOF.

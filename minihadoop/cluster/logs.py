@@ -29,6 +29,10 @@ def log_file(config: Config, daemon: DaemonId) -> Path:
     return Path(config.data_dir, "logs", f"{daemon}.log")
 
 
+def failure(config: Config, daemon: DaemonId, what_happened: str) -> ClusterError:
+    return ClusterError(f"{daemon} {what_happened}\nIts log is {log_file(config, daemon)}")
+
+
 def start_logging(config: Config, daemon: DaemonId, *, foreground: bool) -> None:
     file = log_file(config, daemon)
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

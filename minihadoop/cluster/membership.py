@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from minihadoop.cluster.roles import MASTERS, DaemonId
 from minihadoop.common.config import Config
 from minihadoop.common.errors import Retriable
+from minihadoop.hdfs.client.admin import Admin
 
 _ANSWER_S = 3.0
 
@@ -25,5 +26,7 @@ def _members(config: Config) -> Iterator[tuple[DaemonId, str]]:
     for role in MASTERS:
         yield DaemonId(role), getattr(config, role)
     config = replace(config, rpc=replace(config.rpc, patience_s=0, deadline_s=_ANSWER_S))
-    with suppress(Retriable):
-        pass
+    with suppress(Retriable), Admin(config) as admin:
+        yield from (
+            (DaemonId("datanode", each.name), each.address) for each in admin.report().nodes
+        )

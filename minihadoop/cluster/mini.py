@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from minihadoop.cluster.supervisor import Supervisor
     from minihadoop.common.config import Config
     from minihadoop.common.config.web import WebConfig
+    from minihadoop.hdfs.client import FileSystem
 
 
 class MiniCluster:
@@ -70,10 +71,10 @@ class MiniCluster:
         return self._supervisor.config
 
     @cached_property
-    def fs(self) -> Any:
-        import minihadoop
+    def fs(self) -> FileSystem:
+        from minihadoop.hdfs.client import FileSystem
 
-        return minihadoop.FileSystem(self.config)
+        return FileSystem(self.config)
 
     @property
     def env(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from minihadoop.cluster.processes import daemons_in, pid_of
 from minihadoop.cluster.roles import DaemonId
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import daemon_folder
+from minihadoop.hdfs.storage import data_folders
 
 
 def has_hdfs_data(config: Config) -> bool:
@@ -34,8 +35,7 @@ def _hdfs_folders(config: Config) -> Iterator[Path]:
     for daemon in _hdfs_daemons(config):
         yield daemon_folder(config, *daemon)
         if daemon.node:
-            disks = map(Path, config.hdfs.storage_of(daemon.node).folders)
-            yield from (disk / daemon.node for disk in disks if disk.is_absolute())
+            yield from data_folders(config, daemon.node)
 
 
 def _require_stopped(config: Config) -> None:

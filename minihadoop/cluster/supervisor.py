@@ -4,7 +4,6 @@ import fcntl
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -97,10 +96,7 @@ class Supervisor:
             if not (self._launcher and self._launcher.alive):
                 self._launcher = Launcher(self.home, self._lifetime)
             self._launcher.request(missing)
-            # The launcher is busy for a while, which is the time for our own slow steps.
-            write_hadoop_home(self.home)
-            if "namenode" in LOCAL_ROLES:
-                import_module("minihadoop.hdfs.client")
+            write_hadoop_home(self.home)  # while the launcher is busy
             self._launcher.await_started()
         return missing
 
