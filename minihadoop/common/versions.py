@@ -1,0 +1,3 @@
+"""The release of Apache Hadoop whose commands and protocols we follow."""
+
+HADOOP_VERSION = "3.5.0"

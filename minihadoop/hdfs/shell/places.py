@@ -1,0 +1,117 @@
+"""Paths as the shell handles them: where they are, and how the user wrote them."""
+
+import errno
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from minihadoop.hdfs.client import FileStatus, FileSystem
+from minihadoop.hdfs.shell.local import LocalFileSystem
+
+Store = FileSystem | LocalFileSystem
+
+_URI = re.compile(r"(?:([A-Za-z][A-Za-z0-9+.-]*):(?=/)(//[^/]*)?)?(.*)", re.DOTALL)
+_HADOOPS_WORDS = {errno.ENOTDIR: "Is not a directory", errno.ENOTEMPTY: "Directory is not empty"}
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A path, which may not exist."""
+
+    fs: Store
+    path: str
+    shown: str
+
+    @property
+    def uri(self) -> str:
+        return self.fs.uri + self.path
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    def find(self) -> "Item | None":
+        try:
+            return self.found(self.fs.stat(self.path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def find_or_make(self) -> "Item | None":
+        """As `find`, but the user's home folder and /tmp are made on first use."""
+        if item := self.find():
+            return item
+        if isinstance(self.fs, FileSystem) and self.path in (self.fs.home, "/tmp"):
+            self.fs.mkdir(self.path, parents=True, exist_ok=True)
+            return self.find()
+        return None
+
+    def found(self, status: FileStatus) -> "Item":
+        return Item(self.fs, self.path, self.shown, status)
+
+    def child(self, name: str) -> "Place":
+        shown = name if self.shown == "." else posixpath.join(self.shown, name)
+        return Place(self.fs, posixpath.join(self.path, name), shown)
+
+    def parent(self) -> "Place":
+        path = posixpath.dirname(self.path)
+        return Place(self.fs, path, self.fs.uri + path)
+
+    def require_parent(self) -> None:
+        """The shell makes no folder on the way to a new file, though the file system would."""
+        if not (parent := self.parent().find_or_make()):
+            raise self.error(errno.ENOENT, f"No such file or directory: `{self.uri}'")
+        parent.require_folder()
+
+    def contains(self, other: "Place") -> bool:
+        """Whether `other` is this path, or lies below it."""
+        return self.fs is other.fs and f"{other.path}/".startswith(self.path.rstrip("/") + "/")
+
+    def error(self, code: int, reason: str = "") -> OSError:
+        return OSError(code, reason or os.strerror(code), self.shown)
+
+
+@dataclass(frozen=True, slots=True)
+class Item(Place):
+    """A path that exists."""
+
+    status: FileStatus
+
+    @property
+    def is_dir(self) -> bool:
+        return self.status.is_dir
+
+    def children(self) -> list["Item"]:
+        return [self.child(status.name).found(status) for status in self.fs.listdir(self.path)]
+
+    def chunks(self, offset: int = 0, length: int | None = None) -> Iterator[bytes | memoryview]:
+        self.require_file()
+        return self.fs.read_range(self.path, offset, length)
+
+    def require_file(self) -> None:
+        if self.is_dir:
+            raise self.error(errno.EISDIR)
+
+    def require_folder(self) -> None:
+        if not self.is_dir:
+            raise self.error(errno.ENOTDIR)
+
+
+def split_uri(text: str) -> tuple[str, str, str]:
+    """The scheme in lower case, all that stands before the path, and the path."""
+    match = _URI.fullmatch(text)
+    assert match
+    return (match[1] or "").lower(), text[: match.start(3)], match[3]
+
+
+def describe(error: Exception) -> str:
+    """An error in the words of Hadoop's shell."""
+    if not isinstance(error, OSError) or not error.errno:
+        return str(error)
+    reason = str(error.strerror)
+    if reason == os.strerror(error.errno):
+        reason = _HADOOPS_WORDS.get(error.errno, reason)
+    if reason.startswith("Permission denied: ") or error.errno == errno.EDQUOT:
+        return reason  # which names the path
+    return f"`{error.filename}': {reason}" if error.filename else reason

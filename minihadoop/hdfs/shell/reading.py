@@ -1,0 +1,97 @@
+"""Commands that print what files hold: cat, text, head, tail."""
+
+import errno
+import fcntl
+import posixpath
+import re
+import sys
+import time
+from contextlib import suppress
+
+from minihadoop.hdfs.shell.command import Options, command, whole_number
+from minihadoop.hdfs.shell.places import Item
+from minihadoop.hdfs.shell.session import Shell
+
+_GLIMPSE = 1024
+_CHUNK = 1 << 20
+# Arrow's names for the codecs. Its gzip also reads zlib streams.
+_CODECS = {".gz": "gzip", ".deflate": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_JAVA_CONTAINER = re.compile(rb"SEQ[\x01-\x06]|Obj\x01")
+
+
+@command("cat", "[-ignoreCrc] <src> ...", flags="ignoreCrc")
+def cat(shell: Shell, options: Options, operands: list[str]) -> None:
+    """Print files, one after another.
+
+    -ignoreCrc  has no effect: checksums are always verified
+    """
+    if sys.platform == "linux":  # a pipe of 64 KiB makes writer and reader take turns too often
+        with suppress(OSError):
+            fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, _CHUNK)
+    shell.each(shell.items(operands), lambda item: _print(shell, item))
+
+
+@command("text", "[-ignoreCrc] <src> ...", flags="ignoreCrc")
+def text(shell: Shell, options: Options, operands: list[str]) -> None:
+    """Print files, unpacking gzip, bzip2, deflate, zstd and lz4."""
+
+    def show(item: Item) -> None:
+        start = b"".join(item.chunks(0, 4))
+        if _JAVA_CONTAINER.match(start):
+            raise item.error(errno.ENOTSUP, "SequenceFile and Avro files cannot be shown as text")
+        extension = ".gz" if start.startswith(b"\x1f\x8b") else posixpath.splitext(item.name)[1]
+        if start and (codec := _CODECS.get(extension.lower())):
+            _print_unpacked(shell, item, codec)
+        else:
+            _print(shell, item)
+
+    shell.each(shell.items(operands), show)
+
+
+@command("head", "<file>", most=1)
+def head(shell: Shell, options: Options, operands: list[str]) -> None:
+    """Print the first kilobyte of a file."""
+    shell.each(shell.items(operands), lambda item: _print(shell, item, 0, _GLIMPSE))
+
+
+@command("tail", "[-f] [-s <sleep interval>] <file>", flags="f", valued="s", most=1)
+def tail(shell: Shell, options: Options, operands: list[str]) -> None:
+    """Print the last kilobyte of a file.
+
+    -f  go on printing what is added to it
+    -s  milliseconds between looks for more (default 1000)
+    """
+    pause_s = whole_number(options.get("s", "1000"), least=1, what="the sleep interval") / 1000
+
+    def show(item: Item) -> None:
+        offset = max(0, item.status.size - _GLIMPSE)
+        offset += _print(shell, item, offset)
+        while "f" in options:
+            sys.stdout.flush()
+            time.sleep(pause_s)
+            offset += _print(shell, item, offset)
+
+    shell.each(shell.items(operands), show)
+
+
+def _print(shell: Shell, item: Item, offset: int = 0, length: int | None = None) -> int:
+    printed = 0
+    for chunk in item.chunks(offset, length):
+        shell.write(chunk)
+        printed += len(chunk)
+    return printed
+
+
+def _print_unpacked(shell: Shell, item: Item, codec: str) -> None:
+    import pyarrow
+
+    with item.fs.open(item.path, "rb") as packed:
+        stream = pyarrow.CompressedInputStream(packed, codec)
+        while True:
+            try:
+                chunk = stream.read(_CHUNK)
+            except (OSError, pyarrow.ArrowException) as error:
+                raise item.error(errno.EIO, f"Cannot be read as {codec}: {error}") from None
+            if not chunk:
+                return
+            shell.write(chunk)

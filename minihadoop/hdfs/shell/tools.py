@@ -1,0 +1,27 @@
+"""Running the administrator's commands. Each is a module with `USAGE` and `run`."""
+
+import sys
+from importlib import import_module
+
+from minihadoop.common.errors import MiniHadoopError
+from minihadoop.hdfs.shell.command import BAD_USAGE, FAILED, UsageError
+from minihadoop.hdfs.shell.places import describe
+from minihadoop.hdfs.shell.settings import take_generic_options
+
+
+def run_tool(name: str, words: list[str]) -> int:
+    tool = import_module(f"minihadoop.hdfs.shell.{name}")
+    if {"-h", "-help", "--help"} & set(words):
+        print(tool.USAGE)
+        return 0
+    try:
+        return int(tool.run(take_generic_options(words)[1]))
+    except UsageError as error:
+        print(f"{name}: {error}\n{tool.USAGE}", file=sys.stderr)
+        return BAD_USAGE
+    except BrokenPipeError:
+        raise
+    except (OSError, MiniHadoopError) as error:
+        sys.stdout.flush()
+        print(f"{name}: {describe(error)}", file=sys.stderr)
+        return FAILED
