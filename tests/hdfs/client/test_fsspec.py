@@ -73,13 +73,13 @@ def test_duckdb(spec, url, kind):
         db.register_filesystem(spec)
         for name in ("a", "b", "b"):
             db.sql(f"COPY (SELECT range AS n FROM range(1000)) TO '{url}/{name}.{kind}'")
-        assert db.sql(f"SELECT sum(n) FROM read_{kind}('{url}/*.{kind}')").fetchone() == (999000,)
+        assert db.sql(f"SELECT sum(n) FROM read_{kind}('{url}/*.{kind}')").fetchall() == [(999000,)]
         db.sql(
             f"COPY (SELECT range % 2 AS odd, range AS n FROM range(4)) TO '{url}/parts' "
             f"(FORMAT {kind}, PARTITION_BY odd)"
         )
         query = f"SELECT sum(n) FROM read_{kind}('{url}/parts/*/*') WHERE odd = 1"
-        assert db.sql(query).fetchone() == (4,)
+        assert db.sql(query).fetchall() == [(4,)]
 
 
 def test_ranges_appends_and_renames(spec, folder):

@@ -1,0 +1,1 @@
+"""The web daemon: the console's pages, and the gateways beside them."""

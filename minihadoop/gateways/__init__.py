@@ -1,0 +1,1 @@
+"""Hadoop's HTTP interfaces. Each only translates to and from the clients of HDFS and YARN."""

@@ -1,0 +1,5 @@
+"""WebHDFS, at /webhdfs/v1."""
+
+from minihadoop.gateways.webhdfs.routes import mount
+
+__all__ = ["mount"]
