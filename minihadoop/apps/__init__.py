@@ -1,0 +1,1 @@
+"""YARN applications other than MapReduce."""

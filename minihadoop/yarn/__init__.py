@@ -1,0 +1,1 @@
+"""YARN: shares the cluster among applications, and runs their containers."""

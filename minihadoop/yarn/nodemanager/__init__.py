@@ -1,0 +1,1 @@
+"""The NodeManager: runs the containers of one node."""

@@ -1,0 +1,1 @@
+"""The ways to run a container: forked warm, as a command, or in Docker."""

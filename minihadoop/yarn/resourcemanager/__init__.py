@@ -1,0 +1,1 @@
+"""The ResourceManager: a core without I/O, and the daemon around it."""
