@@ -96,6 +96,7 @@ services:
     user: root # only until the entry point has become the owner of the current folder
     working_dir: /work
     environment:
+      HADOOP_USER_NAME: hadoop
       USER: hadoop
     volumes:
       - secret:/etc/minihadoop/secret:ro

@@ -9,15 +9,15 @@ from pathlib import Path
 from minihadoop.cluster.files import ensure_token
 from minihadoop.common.config import config_path, load_config
 from minihadoop.common.config.web import browser_key
+from minihadoop.common.errors import ConfigError
 
 
 def main(command: list[str]) -> None:
     config = load_config()
-    token_file = Path(config.token_file)
     if os.getuid() == 0:
         _become_owner_of_work_folder()
     else:
-        ensure_token(token_file)  # by whichever daemon is first
+        ensure_token(Path(config.token_file))  # by whichever daemon is first
     if url := os.environ.get("MINIHADOOP_CONSOLE_URL"):
         print(f"Sign in to the console at {url}/?key={browser_key(config.read_token())}")
         sys.stdout.flush()
@@ -42,4 +42,7 @@ def _become_owner_of_work_folder() -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    try:
+        main(sys.argv[1:])
+    except ConfigError as error:
+        sys.exit(f"Error: {error}")

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from minihadoop.cluster.files import write_file
-
-HADOOP_VERSION = "3.5.0"
+from minihadoop.common.versions import HADOOP_VERSION
 
 _COMMANDS = {name: f'{name} "$@"' for name in ("hadoop", "hdfs", "yarn", "mapred")}
 # Hadoop can run jobs with HDFS alone and we cannot, so its start script starts everything.
