@@ -10,3 +10,5 @@ bind: 0.0.0.0
 
 web:
   host: console
+  # The other names that clients may call it by.
+  allowed_hosts: [host.docker.internal]

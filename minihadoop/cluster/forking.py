@@ -26,12 +26,6 @@ log = logging.getLogger(__name__)
 
 STARTED = b"\n"
 
-# Else NumPy and Arrow start threads on import, and a process with threads cannot fork safely.
-_THREADLESS_IMPORTS = {
-    "OPENBLAS_NUM_THREADS": "1",
-    "JE_ARROW_MALLOC_CONF": "background_thread:false",
-}
-
 
 def local_node(config: Config, name: str | None) -> Node | None:
     """The node called `name`, with its part of this machine."""
@@ -53,8 +47,10 @@ def in_fork_order(config: Config, daemons: Iterable[DaemonId]) -> Iterator[Daemo
     _import(ROLES[daemon.role].module for daemon in first if daemon.role != "console")
     yield from first
     if last:
-        os.environ.update(_THREADLESS_IMPORTS)
-        _import([ROLES["nodemanager"].module, *getattr(config.yarn, "preload", ())])
+        from minihadoop.yarn.nodemanager.runtimes.helper import THREADLESS_IMPORTS
+
+        os.environ.update(THREADLESS_IMPORTS)
+        _import([ROLES["nodemanager"].module, *config.yarn.preload])
         yield from last
 
 

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from minihadoop.cluster.roles import MASTERS, DaemonId
 from minihadoop.common.config import Config
 from minihadoop.common.errors import Retriable
-from minihadoop.hdfs.client.admin import Admin
 
 _ANSWER_S = 3.0
 
@@ -26,7 +25,10 @@ def _members(config: Config) -> Iterator[tuple[DaemonId, str]]:
     for role in MASTERS:
         yield DaemonId(role), getattr(config, role)
     config = replace(config, rpc=replace(config.rpc, patience_s=0, deadline_s=_ANSWER_S))
-    with suppress(Retriable), Admin(config) as admin:
-        yield from (
-            (DaemonId("datanode", each.name), each.address) for each in admin.report().nodes
-        )
+    from minihadoop.hdfs.client.admin import Admin  # late, since a local cluster needs neither
+    from minihadoop.yarn.client import YarnClient
+
+    with suppress(Retriable), Admin(config) as hdfs:
+        yield from ((DaemonId("datanode", n.name), n.address) for n in hdfs.report().nodes)
+    with suppress(Retriable), YarnClient(config) as yarn:
+        yield from ((DaemonId("nodemanager", n.name), n.address) for n in yarn.nodes())
