@@ -391,7 +391,7 @@ class NodeMessage(_message.Message):
     REPORT_DONE_FIELD_NUMBER: _builtins.int
     CHANGES_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
-    FAILED_COPIES_FIELD_NUMBER: _builtins.int
+    ENDED_COPIES_FIELD_NUMBER: _builtins.int
     CHECKPOINT_FIELD_NUMBER: _builtins.int
     report_done: _builtins.bool
     checkpoint: _builtins.int
@@ -405,7 +405,9 @@ class NodeMessage(_message.Message):
     @_builtins.property
     def usage(self) -> Global___DiskUsage: ...
     @_builtins.property
-    def failed_copies(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def ended_copies(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Well or badly: `changes` tells which."""
+
     def __init__(
         self,
         *,
@@ -414,12 +416,12 @@ class NodeMessage(_message.Message):
         report_done: _builtins.bool = ...,
         changes: Global___Replicas | None = ...,
         usage: Global___DiskUsage | None = ...,
-        failed_copies: _abc.Iterable[_builtins.int] | None = ...,
+        ended_copies: _abc.Iterable[_builtins.int] | None = ...,
         checkpoint: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "greeting", b"greeting", "report_page", b"report_page", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "checkpoint", b"checkpoint", "failed_copies", b"failed_copies", "greeting", b"greeting", "report_done", b"report_done", "report_page", b"report_page", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "checkpoint", b"checkpoint", "ended_copies", b"ended_copies", "greeting", b"greeting", "report_done", b"report_done", "report_page", b"report_page", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -40,7 +40,7 @@ class Attendant:
         self._peers = peers
         self._heartbeat_s = daemon.config.hdfs.heartbeat_s
         self._copy_turns = asyncio.Semaphore(_CONCURRENT_COPIES)
-        self._failed_copies: list[int] = []
+        self._ended_copies: list[int] = []
         self._session = 0
         self._checkpoint = 0
         self._fetching_checkpoint = False
@@ -118,12 +118,12 @@ class Attendant:
     def _heartbeat(self, report_done: bool = False) -> pb.NodeMessage:
         pending = self._store.changes
         changes, pending[:REPORT_PAGE_ROWS] = pending[:REPORT_PAGE_ROWS], []
-        failed, self._failed_copies = self._failed_copies, []
+        ended, self._ended_copies = self._ended_copies, []
         return pb.NodeMessage(
             report_done=report_done,
             changes=_columns(changes) if changes else None,
             usage=self.usage(),
-            failed_copies=failed,
+            ended_copies=ended,
             checkpoint=self._checkpoint,
         )
 
@@ -157,10 +157,9 @@ class Attendant:
                 return  # the NameNode no longer expects it
             try:
                 await self._store.store_copy(block, self._peers.fetch(block, sources))
-            except (MiniHadoopError, OSError):
-                self._failed_copies.append(block.id)
+            finally:
+                self._ended_copies.append(block.id)
                 self._store.changed.set()
-                raise
 
     async def _keep(self, serial: int, channel: Any) -> None:
         def write(pages: list[bytes]) -> None:

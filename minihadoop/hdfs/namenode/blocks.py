@@ -123,6 +123,7 @@ class BlockMap:
                 self.orphans.get(node, set()).discard(block_id)
                 if block:
                     self._forget(block, node)
+                    self._doubt_pipeline(block_id)
             elif block and block.holders & node.bit and state != Replicas.CORRUPT:
                 continue  # the writer's word came first, and this may be older than it
             elif block_id not in node.deleting:
@@ -143,6 +144,8 @@ class BlockMap:
             return
         pipeline = self.open.get(block_id)
         if pipeline and node.name in pipeline.nodes:
+            if state == Replicas.CORRUPT:
+                self._doubt_pipeline(block_id)
             return
         self._forget(block, node)
         if pipeline or state == Replicas.CORRUPT or stamp < block.stamp or size < block.size:
@@ -151,6 +154,11 @@ class BlockMap:
         block.holders |= node.bit
         if stamp == block.stamp and (state == Replicas.OPEN or size > block.size):
             self.seal(block, [node])
+
+    def _doubt_pipeline(self, block_id: int) -> None:
+        """Its nodes will be asked to confirm their replicas when the block is finished."""
+        if pipeline := self.open.get(block_id):
+            pipeline.session = 0
 
     def _forget(self, block: Block, node: DataNode) -> None:
         block.holders &= ~node.bit

@@ -109,7 +109,6 @@ class CloseFile(_Edit, frozen=True, tag=15):
 
 class TakeLease(_Edit, frozen=True, tag=16):
     file_id: int
-    cut: bool
 
 
 class Issue(_Edit, frozen=True, tag=17):

@@ -67,7 +67,6 @@ class _LeaseRow(Struct, array_like=True, gc=False, tag=3):
     holder: str
     final_name: str
     overwrite: bool
-    cut: bool
     pipeline: tuple[str, ...] | None
     durable_size: int
 
@@ -194,7 +193,6 @@ def _rows(namespace: Namespace, calls: Mapping[bytes, Outcome]) -> Iterator[_Row
             opened.holder,
             opened.final_name,
             opened.overwrite,
-            opened.cut,
             pipeline.nodes if pipeline else None,
             pipeline.durable_size if pipeline else 0,
         )
@@ -215,7 +213,7 @@ def _load_lease(namespace: Namespace, row: _LeaseRow, parent: Folder) -> None:
     file = parent.children[row.name]
     assert isinstance(file, File)
     namespace.open_files[file.id] = OpenFile(
-        file, parent, row.name, row.holder, row.final_name, row.overwrite, row.cut
+        file, parent, row.name, row.holder, row.final_name, row.overwrite
     )
     if row.pipeline is not None:
         namespace.blocks.set_pipeline(file.blocks[-1], row.pipeline)

@@ -146,5 +146,3 @@ class OpenFile(Struct, eq=False):
     # For an atomic write: the name that it takes on completion, and whether it may replace a file.
     final_name: str = ""
     overwrite: bool = False
-    # Recovery is to drop what the DataNodes have beyond the last block's recorded size.
-    cut: bool = False

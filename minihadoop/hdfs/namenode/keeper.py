@@ -160,9 +160,9 @@ class Keeper:
             if transaction := self.core.commit(*(outcomes.popitem() if outcomes else ())):
                 self.journal.append(edits.encode(transaction))
                 self.transactions += 1
+                if self._audit:
+                    self._audit.changed(user, transaction)
             await self.sync()
-            if transaction and self._audit:
-                self._audit.changed(user, transaction)
             if self.core.namespace.nodes.outbox or self.core.has_work:
                 self.stirred.set()
 

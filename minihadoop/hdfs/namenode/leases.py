@@ -62,13 +62,16 @@ class Leases:
         self.revoke(opened)
         raise Recovering(f"{path} is being closed for a lost writer, which needs its DataNodes.")
 
-    def revoke(self, opened: OpenFile, cut: bool = False) -> None:
+    def revoke(self, opened: OpenFile) -> None:
+        """Close a file with what was flushed: at once, or by recovering its last block."""
         if opened.final_name:
             self._namespace.record(edits.Delete(path_of(opened)))
-        elif not self.open_block(opened):
+        elif not (block := self.open_block(opened)) or not block.size:
+            if block:
+                self._namespace.record(edits.FinishBlock(opened.file.id, 0))
             self._namespace.record(edits.CloseFile(opened.file.id))
         elif opened.holder:
-            self._namespace.record(edits.TakeLease(opened.file.id, cut))
+            self._namespace.record(edits.TakeLease(opened.file.id))
 
     def due_recoveries(self) -> list[Recovery]:
         """Revoke expired leases, and begin closing the files that have no writer."""
@@ -87,7 +90,7 @@ class Leases:
                 pipeline = self._namespace.blocks.open[block.id]
                 nodes = self._namespace.nodes.named(pipeline.nodes)
                 endpoints = [node.endpoint for node in nodes if node.connected]
-                if endpoints or not block.size:
+                if endpoints:
                     self._next_try_at[file_id] = float("inf")
                     stamp = self._namespace.new_stamp()
                     recoveries.append(Recovery(file_id, block, stamp, endpoints))
@@ -95,13 +98,10 @@ class Leases:
 
     def agree(self, recovery: Recovery, sizes: Mapping[str, int]) -> int | None:
         """The size to close the block at, given the nodes' answers. None if it is too soon."""
-        opened, flushed = self._namespace.open_files.get(recovery.file_id), recovery.block.size
-        if opened is None:
+        if recovery.file_id not in self._namespace.open_files:
             return None
-        if whole := [size for size in sizes.values() if size >= flushed]:
-            return flushed if opened.cut else min(whole)
-        if not flushed:
-            return 0
+        if max(sizes.values(), default=0) >= (flushed := recovery.block.size):
+            return flushed
         # A power loss can take bytes that were flushed and not synced, but only from every node.
         pipeline = self._namespace.blocks.open[recovery.block.id]
         if len(sizes) == len(pipeline.nodes) and max(sizes.values()) >= pipeline.durable_size:

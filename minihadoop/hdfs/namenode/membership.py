@@ -73,8 +73,8 @@ class Membership:
             self._changed()
         if message.HasField("changes"):
             self._blocks.take_changes(node, message.changes)
-        for block_id in message.failed_copies:
-            self._replicator.copy_failed(block_id, node)
+        for block_id in message.ended_copies:
+            self._replicator.copy_ended(block_id, node)
 
     def disconnected(self, node: DataNode, session: int) -> None:
         """It gets no new work from now on. Its replicas count until it is found dead."""

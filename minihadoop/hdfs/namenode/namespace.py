@@ -204,8 +204,7 @@ class Namespace:
         self.open_files.pop(edit.file_id).file.mtime_ms = self.time_ms
 
     def _take_lease(self, edit: edits.TakeLease) -> None:
-        opened = self.open_files[edit.file_id]
-        opened.holder, opened.cut = "", edit.cut
+        self.open_files[edit.file_id].holder = ""
 
     def _issue(self, edit: edits.Issue) -> None:
         self.block_id_limit, self.last_stamp = edit.block_id_limit, edit.stamp

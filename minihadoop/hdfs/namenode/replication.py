@@ -63,11 +63,16 @@ class Replicator:
         self._unswept = list(self._blocks.by_id.values())
         for block_id, (target, session) in list(self.copies.items()):
             if target.session != session or not target.live:
-                self.copy_failed(block_id, target)
+                self.copy_ended(block_id, target)
 
-    def copy_failed(self, block_id: int, target: DataNode) -> None:
-        if block_id in self.copies and self.copies[block_id].target is target:
-            del self.copies[block_id]
+    def copy_ended(self, block_id: int, target: DataNode) -> None:
+        if block_id not in self.copies or self.copies[block_id].target is not target:
+            return
+        del self.copies[block_id]
+        block = self._blocks.by_id.get(block_id)
+        if block and block.holders & target.bit:
+            self._blocks.changed.add(block_id)
+        else:
             self.leaving.pop(block_id, None)
             self._deferred.add(block_id)
 
@@ -149,8 +154,6 @@ class Replicator:
             if former < len(self._queues):
                 self._queues[former].discard(block_id)
         block = None if block_id in self._blocks.open else self._blocks.by_id.get(block_id)
-        if (copy := self.copies.get(block_id)) and (not block or block.holders & copy.target.bit):
-            del self.copies[block_id]
         ailment = self._diagnose(block) if block else None
         if ailment is not None:
             self.ailing[block_id] = ailment

@@ -58,7 +58,7 @@ class Tree:
         check_mode(mode)
         lookup = self.look_up(user, path)
         if lookup.inode is None:
-            parent = self.make_way(user, path, lookup, parents, space=0)
+            parent = self.make_way(user, path, lookup, parents, is_folder=True)
             access = _standard_access(user, path, self._namespace.root) or Access(
                 user.name, parent.access.group, mode
             )
@@ -66,7 +66,16 @@ class Tree:
         elif not (exist_ok and isinstance(lookup.inode, Folder)):
             raise os_error(errno.EEXIST, path)
 
-    def make_way(self, user: User, path: str, lookup: Lookup, parents: bool, space: int) -> Folder:
+    def make_way(
+        self,
+        user: User,
+        path: str,
+        lookup: Lookup,
+        parents: bool,
+        *,
+        space: int = 0,
+        is_folder: bool = False,
+    ) -> Folder:
         """Check that `path` may be created, make its missing ancestors, and return its parent."""
         parent, _, rest = lookup
         if len(rest) == 1 and parent.parent and parent.parent.parent:  # too deep to be standard
@@ -76,6 +85,8 @@ class Tree:
 
         missing = [path.rsplit("/", cut)[0] for cut in reversed(range(len(rest)))]
         standard = [_standard_access(user, each, self._namespace.root) for each in missing]
+        if not is_folder:
+            standard[-1] = None
         if not parents and not all(standard[:-1]):
             raise os_error(errno.ENOENT, path)
         in_own_home = missing[0] != paths.HOMES or (len(missing) > 1 and standard[1])

@@ -127,7 +127,7 @@ class Writes:
             self._namespace.record(
                 edits.Truncate(path_of(opened), min(keep_size, opened.file.size))
             )
-            self._leases.revoke(opened, cut=True)
+            self._leases.revoke(opened)
 
     def truncate(self, user: User, path: str, size: int) -> None:
         file = self._tree.find_file(user, path, WRITE)[1]
@@ -196,7 +196,7 @@ class Writes:
     def _make_way(self, user: User, path: str, options: FileOptions, space: int) -> Folder:
         lookup = self._tree.look_up(user, path)
         if lookup.inode is None:
-            return self._tree.make_way(user, path, lookup, options.parents, space)
+            return self._tree.make_way(user, path, lookup, options.parents, space=space)
         if isinstance(lookup.inode, Folder):
             raise os_error(errno.EISDIR, path)
         self._check_replaceable(user, path, lookup.parent, options.overwrite)
