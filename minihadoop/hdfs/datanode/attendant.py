@@ -35,6 +35,7 @@ _GATHER_S = 0.05
 class Attendant:
     def __init__(self, daemon: Daemon, store: ReplicaStore, peers: Peers) -> None:
         self.problem = "It has not yet reached the NameNode."
+        self.copied_bytes = 0
         self._daemon = daemon
         self._store = store
         self._peers = peers
@@ -157,6 +158,7 @@ class Attendant:
                 return  # the NameNode no longer expects it
             try:
                 await self._store.store_copy(block, self._peers.fetch(block, sources))
+                self.copied_bytes += block.size
             finally:
                 self._ended_copies.append(block.id)
                 self._store.changed.set()

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 from minihadoop.common.daemon import Daemon
+from minihadoop.hdfs.datanode import heap
 from minihadoop.hdfs.datanode.attendant import Attendant
 from minihadoop.hdfs.datanode.peers import Peers
 from minihadoop.hdfs.datanode.scanner import Scanner
@@ -19,6 +20,7 @@ _DISK_THREADS = 24
 
 
 def main(daemon: Daemon) -> None:
+    heap.keep_freed_buffers()
     daemon.run(serve(daemon))
 
 
@@ -41,6 +43,7 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
             "remaining_bytes": usage.remaining,
             "failed_folders": len(usage.failed_folders),
             "scanned_bytes_total": scanner.scanned_bytes,
+            "copied_bytes_total": attendant.copied_bytes,
             **service.counters,
         }
 
@@ -51,10 +54,21 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
             for volume in volumes:
                 await store.check_volume(volume)
 
+    async def shrink_when_idle() -> None:
+        seen = shrunk_at = -1
+        while True:
+            await asyncio.sleep(1)
+            traffic = service.counters.total() + scanner.scanned_bytes + attendant.copied_bytes
+            if shrunk_at != traffic == seen:
+                heap.release_freed_buffers()
+                shrunk_at = traffic
+            seen = traffic
+
     daemon.problem, daemon.metrics = lambda: attendant.problem, metrics
     await daemon.listen(f"{node.host}:{node.datanode_port}", service)
     daemon.spawn(attendant.attend_forever())
     daemon.spawn(store.erase_forever())
     daemon.spawn(scanner.scan_forever())
     daemon.spawn(watch_volumes())
+    daemon.spawn(shrink_when_idle())
     yield
