@@ -1,8 +1,8 @@
 """Small files, many at a time: three round trips a batch, and no file is ever seen half made."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from minihadoop.common.disk import Buffer
 from minihadoop.common.rpc import backoff, pack
 from minihadoop.hdfs import checksums, packets
 from minihadoop.hdfs.client.connection import FAILURES, Connection, caller
@@ -12,7 +12,7 @@ from minihadoop.hdfs.errors import NoDataNodes, ReservationLost
 from minihadoop.proto import namenode_pb2 as pb
 from minihadoop.proto.datanode_pb2 import Ack, WholeBlocks
 
-SmallFile = tuple[str, Buffer]
+SmallFile = tuple[str, bytes]
 
 SMALL_FILE_SIZE = 1 << 20
 BATCH_FILES = 1000
@@ -20,35 +20,47 @@ BATCH_FILES = 1000
 _BATCH_SIZE = 8 << 20
 
 
-def is_small(size: int, options: pb.FileOptions) -> bool:
-    return size <= min(SMALL_FILE_SIZE, options.block_size)
+class Batcher:
+    """Gathers small files, and writes them when there are enough or on `flush`."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        user: str,
+        options: pb.FileOptions,
+        progress: Callable[[int], object] = int,
+    ) -> None:
+        self.max_file_size = min(SMALL_FILE_SIZE, options.block_size)
+        self._write = partial(_write_batch, connection, user, options)
+        self._progress = progress
+        self._files: list[SmallFile] = []
+        self._size = 0
+
+    def add(self, path: str, data: bytes) -> None:
+        self._files.append((path, data))
+        self._size += len(data)
+        if len(self._files) == BATCH_FILES or self._size >= _BATCH_SIZE:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._files:
+            self._write(self._files)
+            self._progress(self._size)
+            self._files, self._size = [], 0
 
 
-def in_batches(files: Iterable[SmallFile]) -> Iterator[list[SmallFile]]:
-    batch: list[SmallFile] = []
-    size = 0
-    for file in files:
-        batch.append(file)
-        size += len(file[1])
-        if len(batch) == BATCH_FILES or size >= _BATCH_SIZE:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def write_batch(
-    connection: Connection, user: str, files: Sequence[SmallFile], options: pb.FileOptions
+def _write_batch(
+    connection: Connection, user: str, options: pb.FileOptions, files: Sequence[SmallFile]
 ) -> None:
     """The files are made in order. If one is refused, those before it stay."""
-    contents = [data for _, data in files if len(data)]
+    contents = [data for _, data in files if data]
     pauses = backoff(connection.config.rpc.patience_s)
     while True:
         block_ids, failed = _store(connection, user, files[0][0], contents, options.replication)
         request = pb.PublishRequest(caller=caller(user), options=options, failed=failed)
         ids = iter(block_ids)
         for path, data in files:
-            request.files.add(path=path, block_id=next(ids) if len(data) else 0)
+            request.files.add(path=path, block_id=next(ids) if data else 0)
         try:
             connection.namenode.Publish(request)
             return
@@ -58,7 +70,7 @@ def write_batch(
 
 
 def _store(
-    connection: Connection, user: str, path: str, contents: list[Buffer], replication: int
+    connection: Connection, user: str, path: str, contents: list[bytes], replication: int
 ) -> tuple[list[int], list[str]]:
     """Store each content on at least one node. Returns their blocks, and the nodes that failed."""
     pauses = backoff(connection.config.hdfs.io_patience_s)
@@ -76,7 +88,7 @@ def _store(
             pause_or_give_up(pauses, path, list(faults.values()))
             faults.clear()
             continue
-        shares: dict[Endpoint, list[tuple[int, Buffer, bytes]]] = {}
+        shares: dict[Endpoint, list[tuple[int, bytes, bytes]]] = {}
         for block, data in zip(blocks, contents, strict=True):
             part = block.block_id, data, checksums.compute(data)
             for node in block.endpoints:
@@ -88,7 +100,7 @@ def _store(
     return [], []
 
 
-def _send(connection: Connection, node: Endpoint, parts: list[tuple[int, Buffer, bytes]]) -> Ack:
+def _send(connection: Connection, node: Endpoint, parts: list[tuple[int, bytes, bytes]]) -> Ack:
     ids, contents, sums = zip(*parts, strict=True)
     header = WholeBlocks(ids=ids, sizes=map(len, contents), sums=b"".join(sums))
     try:

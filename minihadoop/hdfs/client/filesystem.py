@@ -127,24 +127,16 @@ class FileSystem(Browser):
     ) -> None:
         """As `write_bytes` for each file, in order. Small ones share calls and syncs."""
         options, connection = self._options(overwrite, settings), self._connection
-        small: list[batches.SmallFile] = []
-
-        def write_small() -> None:
-            for batch in batches.in_batches(small):
-                batches.write_batch(connection, self.user, batch, options)
-            small.clear()
-
+        batcher = batches.Batcher(connection, self.user, options)
         for given, data in files.items() if isinstance(files, Mapping) else files:
             paths.split(path := self.resolve(given))
-            if batches.is_small((view := memoryview(data)).nbytes, options):
-                small.append((path, data if isinstance(data, bytes) else view.tobytes()))
-                if len(small) == batches.BATCH_FILES:
-                    write_small()
+            if memoryview(data).nbytes <= batcher.max_file_size:
+                batcher.add(path, data if isinstance(data, bytes) else memoryview(data).tobytes())
                 continue
-            write_small()
+            batcher.flush()
             with FileWriter.create(connection, self.user, path, options, atomic=True) as file:
                 file.write(data)
-        write_small()
+        batcher.flush()
 
     def put(
         self,

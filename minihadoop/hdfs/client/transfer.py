@@ -43,27 +43,20 @@ def upload(
             )
         )
 
-    def small_files() -> Iterator[batches.SmallFile]:
-        """The large ones are streamed along the way."""
-        for local, path, size in files:
-            with open(local, "rb", buffering=0) as source:
-                data = (
-                    source.readall()
-                    if size is not None and batches.is_small(size, options)
-                    else None
-                )
-                if data is not None and batches.is_small(len(data), options):
-                    yield path, data
-                    continue
-                with FileWriter.create(connection, user, path, options, atomic=True) as target:
-                    progress(target.write(data or b""))
-                    buffer = memoryview(bytearray(PACKET_SIZE))
-                    while count := source.readinto(buffer):
-                        progress(target.write(buffer[:count]))
-
-    for batch in batches.in_batches(small_files()):
-        batches.write_batch(connection, user, batch, options)
-        progress(sum(len(data) for _, data in batch))
+    batcher = batches.Batcher(connection, user, options, progress)
+    for local, path, size in files:
+        with open(local, "rb", buffering=0) as source:
+            small = size is not None and size <= batcher.max_file_size
+            data = source.readall() if small else b""
+            if small and len(data) <= batcher.max_file_size:  # it may have grown since
+                batcher.add(path, data)
+                continue
+            with FileWriter.create(connection, user, path, options, atomic=True) as target:
+                progress(target.write(data))
+                buffer = memoryview(bytearray(PACKET_SIZE))
+                while count := source.readinto(buffer):
+                    progress(target.write(buffer[:count]))
+    batcher.flush()
 
 
 def _survey(
