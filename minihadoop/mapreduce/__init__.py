@@ -1,0 +1,1 @@
+"""MapReduce: the job API, the record engine, and the application that runs it on YARN."""

@@ -1,0 +1,1 @@
+"""Kernels over batches of records: typing, ordering, hashing, sorting and merging."""

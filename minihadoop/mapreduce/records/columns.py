@@ -1,0 +1,230 @@
+"""Python values as Arrow arrays, and back exactly as they went in.
+
+| Every value is | Column |
+|---|---|
+| None, bool, float, bytes | null, bool, float64, large_binary |
+| an int of 64 bits | int64 |
+| str | large_string; bytes that are not UTF-8 stay in it, and Python sees surrogate escapes |
+| a tuple of one length | a struct of columns |
+| anything else, or a mixture | a struct of one field, `pickle` |
+
+A column has no nulls, unless it is of the null type.
+"""
+
+import array
+import pickle
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import cloudpickle
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Column: TypeAlias = Any  # a pyarrow.Array, which has no type stubs
+Indices: TypeAlias = NDArray[np.int64]
+
+TEXT = pa.large_string()
+BYTES = pa.large_binary()
+INT = pa.int64()
+FLOAT = pa.float64()
+PICKLED = pa.struct([("pickle", BYTES)])
+
+SCALAR_TYPES = frozenset({type(None), bool, int, float, str, bytes})
+
+
+class Pickled(bytes):
+    """A value as it was when it was yielded."""
+
+
+def snapshot(value: object) -> object:
+    """`value`, safe from later changes by the function that yielded it."""
+    if type(value) is tuple and SCALAR_TYPES.issuperset(map(type, value)):
+        return value
+    return Pickled(_dumps(value))
+
+
+def from_python(values: Sequence[Any], kind: type | None = None) -> Column:
+    """`kind` spares a pass, when the caller knows it to be the exact type of every value."""
+    if kind is None and len(kinds := set(map(type, values))) == 1:
+        kind = kinds.pop()
+    if kind is str and (column := _text_column(values)) is not None:
+        return column
+    if kind is int:
+        with suppress(ValueError):  # small counts are common, and convert four times as fast
+            return pa.array(np.frombuffer(bytes(values), np.uint8).astype(np.int64))
+        with suppress(OverflowError):
+            return pa.Array.from_buffers(INT, len(values), [None, _buffer("q", values)])
+    if kind is float:
+        return pa.Array.from_buffers(FLOAT, len(values), [None, _buffer("d", values)])
+    if kind is bytes:
+        return pa.array(values, BYTES)
+    if kind is bool:
+        return pa.array(values, pa.bool_())
+    if kind is type(None):
+        return pa.nulls(len(values))
+    if kind is tuple and values[0] and len(set(map(len, values))) == 1:
+        return tuple_column([from_python(field) for field in zip(*values, strict=True)])
+    pickles = [value if type(value) is Pickled else _dumps(value) for value in values]
+    return pa.StructArray.from_arrays([pa.array(pickles, BYTES)], ["pickle"])
+
+
+def keys_from_python(keys: Sequence[Any]) -> Column:
+    """As `from_python`, but faster, since a key of a subclass of str may become a plain str."""
+    with suppress(TypeError):
+        if (column := _text_column(keys)) is not None:
+            return column
+    return from_python(keys)
+
+
+def to_python(column: Column) -> list[Any]:
+    if column.type == PICKLED:
+        return list(map(pickle.loads, to_python(column.field(0))))
+    if pa.types.is_struct(column.type):
+        return list(zip(*map(to_python, column.flatten()), strict=True))
+    if pa.types.is_null(column.type):
+        return [None] * len(column)
+    try:
+        values: list[Any] = column.to_numpy(zero_copy_only=False).tolist()
+    except (pa.ArrowException, UnicodeDecodeError):  # text that is not UTF-8
+        return [raw.decode(errors="surrogateescape") for raw in to_python(column.view(BYTES))]
+    return values
+
+
+def from_arrow(data: Any) -> Column:
+    """Any Arrow or NumPy array, or list, as a column of the same values."""
+    if isinstance(data, pa.ChunkedArray):
+        data = data.combine_chunks()
+    elif isinstance(data, np.ndarray):
+        numeric = data.ndim == 1 and data.dtype.kind in "biuf"
+        data = pa.array(data) if numeric else data.tolist()
+    if not isinstance(data, pa.Array):
+        return from_python(list(data))
+    kind = data.type
+    if pa.types.is_dictionary(kind):
+        return from_arrow(data.dictionary_decode())
+    if kind == PICKLED or pa.types.is_null(kind):
+        return data
+    if pa.types.is_struct(kind) and kind.num_fields:
+        column = tuple_column([from_arrow(field) for field in data.flatten()])
+    elif (target := _column_type(kind)) is not None:
+        try:
+            column = (data.drop_null() if data.null_count else data).cast(target)
+        except pa.ArrowInvalid:  # a uint64 past the largest int64
+            return from_python(data.to_pylist())
+    else:
+        return from_python(data.to_pylist())
+    if not data.null_count:
+        return column
+    present = data.is_valid()
+    values = iter(to_python(column.filter(present) if len(column) == len(data) else column))
+    return from_python([next(values) if valid else None for valid in present.to_pylist()])
+
+
+def tuple_column(fields: Sequence[Column]) -> Column:
+    return pa.StructArray.from_arrays(fields, [str(index) for index in range(len(fields))])
+
+
+def is_tuple(column: Column) -> bool:
+    return bool(pa.types.is_struct(column.type) and column.type != PICKLED)
+
+
+def concat(columns: Sequence[Column]) -> Column:
+    first = columns[0]
+    if len(columns) == 1:
+        return first
+    if all(column.type == first.type for column in columns):
+        return pa.concat_arrays(columns)
+    if all(is_tuple(each) and each.type.num_fields == first.type.num_fields for each in columns):
+        fields = zip(*(column.flatten() for column in columns), strict=True)
+        return tuple_column([concat(field) for field in fields])
+    return pa.concat_arrays([_as_pickled(column) for column in columns])
+
+
+def take(column: Column, rows: Any) -> Column:
+    return pc.take(column, rows, boundscheck=False)
+
+
+def join_bytes(*parts: Column | bytes) -> Column:
+    """Row by row, the bytes of text or bytes columns and of constants, one after another."""
+    views = [pa.scalar(p, BYTES) if isinstance(p, bytes) else p.view(BYTES) for p in parts]
+    return pc.binary_join_element_wise(*views, pa.scalar(b"", BYTES))
+
+
+def layout(column: Column) -> tuple[Indices, NDArray[np.uint8]]:
+    """The offsets and the data of a text or bytes column, not copied."""
+    _, offsets, data = column.buffers()
+    return (
+        np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset),
+        np.frombuffer(data or b"", np.uint8),
+    )
+
+
+def from_layout(kind: Any, offsets: Indices, data: Any) -> Column:
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(kind, len(offsets) - 1, buffers)
+
+
+def row_sizes(column: Column) -> Indices | int:
+    """The bytes that each row takes, or that every row takes."""
+    if column.type in (TEXT, BYTES):
+        return np.diff(layout(column)[0]) + 8
+    if pa.types.is_struct(column.type):
+        return sum(map(row_sizes, column.flatten()))
+    return 0 if pa.types.is_null(column.type) else 8
+
+
+def text_bytes(text: str) -> bytes | None:
+    """The bytes that `text` was decoded from, or None for surrogates that no bytes decode to."""
+    with suppress(UnicodeEncodeError):
+        raw = text.encode(errors="surrogateescape")
+        if text.isascii() or raw.decode(errors="surrogateescape") == text:
+            return raw
+    return None
+
+
+def _text_column(texts: Sequence[str]) -> Column | None:
+    """Encoding the texts as one is twice as fast as Arrow's conversion of each."""
+    joined = "\0".join(texts)
+    try:
+        raw: bytes | None = joined.encode()
+    except UnicodeEncodeError:
+        raw = text_bytes(joined)
+    if raw is None:
+        return None
+    gaps = np.flatnonzero(np.frombuffer(raw, np.uint8) == 0)
+    if len(gaps) + 1 != len(texts):  # some hold a NUL of their own
+        return pa.array(list(map(text_bytes, texts)), BYTES).view(TEXT)
+    data = raw.translate(None, b"\0")
+    return from_layout(TEXT, np.concatenate([[0], gaps - np.arange(len(gaps)), [len(data)]]), data)
+
+
+def _buffer(code: str, numbers: Sequence[Any]) -> Any:
+    return pa.py_buffer(array.array(code, numbers))
+
+
+def _column_type(kind: Any) -> Any:
+    if pa.types.is_integer(kind):
+        return INT
+    if pa.types.is_floating(kind):
+        return FLOAT
+    if kind in (pa.string(), TEXT, pa.string_view()):
+        return TEXT
+    if kind in (pa.binary(), BYTES, pa.binary_view()):
+        return BYTES
+    return kind if pa.types.is_boolean(kind) else None
+
+
+def _as_pickled(column: Column) -> Column:
+    if column.type == PICKLED:
+        return column
+    return from_python([Pickled(_dumps(value)) for value in to_python(column)])
+
+
+def _dumps(value: object) -> bytes:
+    try:
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, AttributeError):  # its class has no importable name
+        return bytes(cloudpickle.dumps(value))

@@ -1,0 +1,131 @@
+"""One order for all keys: None, numbers by value, str, bytes, then tuples, field by field.
+
+Every key has an encoding whose bytes compare as the keys do, and keys that are equal in Python
+have the same one. A *sortable* column is what the sort and the merge work on. For str keys it is
+the keys themselves, which spares a copy; for all others it holds the encodings.
+"""
+
+import math
+import numbers
+import struct
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from minihadoop.mapreduce.errors import InvalidJob
+from minihadoop.mapreduce.records import columns
+from minihadoop.mapreduce.records.columns import BYTES, FLOAT, INT, TEXT, Column
+
+END, NONE, NUMBER, STR, ODD_STR, BINARY, TUPLE = (bytes([tag]) for tag in range(7))
+_ESCAPED_END = END + b"\xff"
+
+# A number is the nearest float, then what an int is off from that, so that both sort together.
+_NUMBER_LAYOUT = np.dtype([("tag", "u1"), ("nearest", ">u8"), ("rest", ">u2")])
+_SIGN = 1 << 63
+_REST_ZERO = 1 << 15
+
+
+def encode(key: object, *, nested: bool = False) -> bytes:
+    if isinstance(key, str):
+        raw = columns.text_bytes(key)
+        if raw is None:
+            return _encode_bytes(ODD_STR, key.encode(errors="surrogatepass"), nested)
+        return _encode_bytes(STR, raw, nested)
+    if isinstance(key, bytes):
+        return _encode_bytes(BINARY, key, nested)
+    if isinstance(key, tuple):
+        return b"".join([TUPLE, *(encode(field, nested=True) for field in key), END])
+    if key is None:
+        return NONE
+    if isinstance(key, float | np.floating):
+        return _encode_number(float(key), 0)
+    if isinstance(key, numbers.Integral | np.bool_):
+        whole = int(key)
+        limit = int(sys.float_info.max)
+        nearest = float(max(-limit, min(whole, limit)))
+        return _encode_number(nearest, whole - int(nearest))
+    remedy = "Use a tuple." if isinstance(key, list | set) else "Convert it to one of those."
+    raise InvalidJob(
+        "A key must be a str, bytes, int, float, bool, None or a tuple of those, "
+        f"but {key!r:.80} is a {type(key).__name__}. {remedy}"
+    )
+
+
+def encode_column(keys: Column, *, nested: bool = False) -> Column:
+    """`encode` of every key."""
+    if keys.type in (TEXT, BYTES):
+        tag = STR if keys.type == TEXT else BINARY
+        if not nested:
+            return columns.join_bytes(tag, keys)
+        escaped = keys.view(BYTES)
+        if not columns.layout(keys)[1].all():
+            escaped = pc.replace_substring(escaped, END, _ESCAPED_END)
+        return columns.join_bytes(tag, escaped, END)
+    if keys.type in (INT, FLOAT):
+        return _encode_numbers(keys.to_numpy())
+    if columns.is_tuple(keys):
+        fields = [encode_column(field, nested=True) for field in keys.flatten()]
+        return columns.join_bytes(TUPLE, *fields, END)
+    return pa.array([encode(key, nested=nested) for key in columns.to_python(keys)], BYTES)
+
+
+def sortable(keys: Column) -> Column:
+    return keys if keys.type == TEXT else encode_column(keys)
+
+
+def concat_sortable(parts: Sequence[Column]) -> Column:
+    if len({part.type for part in parts}) > 1:
+        parts = [encode_column(part) if part.type == TEXT else part for part in parts]
+    return columns.concat(parts)
+
+
+class Encodings:
+    """The rows of a sortable column, one at a time, for `bisect`."""
+
+    def __init__(self, column: Column) -> None:
+        self._tag = STR if column.type == TEXT else b""
+        offsets, data = columns.layout(column)
+        self._offsets, self._data = offsets.data, data.data
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, row: int) -> bytes:
+        return self._tag + self._data[self._offsets[row] : self._offsets[row + 1]]
+
+
+def _encode_bytes(tag: bytes, raw: bytes, nested: bool) -> bytes:
+    return tag + raw.replace(END, _ESCAPED_END) + END if nested else tag + raw
+
+
+def _encode_number(nearest: float, rest: int) -> bytes:
+    # Adding zero makes -0.0 zero. Every NaN is one key, after infinity.
+    (bits,) = struct.unpack(
+        ">Q", struct.pack(">d", math.nan if math.isnan(nearest) else nearest + 0.0)
+    )
+    head: bytes = NUMBER + (bits ^ (2 * _SIGN - 1 if bits & _SIGN else _SIGN)).to_bytes(8)
+    if abs(rest) < _REST_ZERO - 1:
+        return head + (_REST_ZERO + rest).to_bytes(2)
+    size = (abs(rest).bit_length() + 7) // 8
+    tail = b"\xff\xff" + size.to_bytes(4) + abs(rest).to_bytes(size)
+    return head + (tail if rest > 0 else bytes(0xFF - byte for byte in tail))
+
+
+def _encode_numbers(values: np.ndarray) -> Column:
+    nearest = values.astype(np.float64) + 0.0
+    rows = np.empty(len(values), _NUMBER_LAYOUT)
+    rows["tag"] = NUMBER[0]
+    if values.dtype == np.float64:
+        nearest[np.isnan(nearest)] = math.nan
+        rows["rest"] = _REST_ZERO
+    else:
+        # The largest ints round up to 2**63, which wraps; the difference is right all the same.
+        whole = np.where(nearest < _SIGN, nearest, -float(_SIGN)).astype(np.int64)
+        rows["rest"] = values - whole + _REST_ZERO
+    bits = nearest.view(np.int64)
+    rows["nearest"] = (bits ^ ((bits >> 63) | -_SIGN)).view(np.uint64)
+    offsets = np.arange(len(values) + 1) * _NUMBER_LAYOUT.itemsize
+    return columns.from_layout(BYTES, offsets, rows.view(np.uint8))
