@@ -1,23 +1,59 @@
 """A real Hadoop-style cluster in Python."""
 
 import os
-from importlib import import_module
-from typing import Any
+import pkgutil
+from typing import TYPE_CHECKING, Any
 
 # grpc reads these when it is first imported. Nothing here forks once it has used gRPC, so its
 # fork handlers could only harm.
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
+if TYPE_CHECKING:
+    from minihadoop.cluster.mini import MiniCluster
+    from minihadoop.common.errors import MiniHadoopError
+    from minihadoop.hdfs.client import FileSystem
+    from minihadoop.mapreduce import formats, steps
+    from minihadoop.mapreduce.api import Mapper, Reducer, batch
+    from minihadoop.mapreduce.context import task_context
+    from minihadoop.mapreduce.errors import InvalidJob, JobFailed
+    from minihadoop.mapreduce.job import Input, Job
+
+__all__ = [
+    "FileSystem",
+    "Input",
+    "InvalidJob",
+    "Job",
+    "JobFailed",
+    "Mapper",
+    "MiniCluster",
+    "MiniHadoopError",
+    "Reducer",
+    "batch",
+    "formats",
+    "steps",
+    "task_context",
+]
+
 # Each name loads on first use, so that a command pays only for what it needs.
 _HOMES = {
-    "FileSystem": "minihadoop.hdfs.client",
-    "MiniCluster": "minihadoop.cluster.mini",
-    "MiniHadoopError": "minihadoop.common.errors",
+    "FileSystem": "hdfs.client:FileSystem",
+    "Input": "mapreduce.job:Input",
+    "InvalidJob": "mapreduce.errors:InvalidJob",
+    "Job": "mapreduce.job:Job",
+    "JobFailed": "mapreduce.errors:JobFailed",
+    "Mapper": "mapreduce.api:Mapper",
+    "MiniCluster": "cluster.mini:MiniCluster",
+    "MiniHadoopError": "common.errors:MiniHadoopError",
+    "Reducer": "mapreduce.api:Reducer",
+    "batch": "mapreduce.api:batch",
+    "formats": "mapreduce.formats:",
+    "steps": "mapreduce.steps:",
+    "task_context": "mapreduce.context:task_context",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'minihadoop' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return pkgutil.resolve_name(f"minihadoop.{_HOMES[name]}")

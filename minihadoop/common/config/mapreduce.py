@@ -1,5 +1,9 @@
 """The `mapreduce` section of the config: defaults for every job."""
 
+from typing import Annotated
+
+import msgspec
+
 from minihadoop.common.config.section import Count, Fraction, Seconds, Section, Size
 
 
@@ -19,5 +23,9 @@ class MapReduceConfig(Section, frozen=True):
     speculation_after_s: Seconds = 10.0
     # A job with no more input than this, in few tasks, runs inside its master.
     uber_max_size: Size = Size(1 << 20)
+    # How much map output is sorted at once. Left out, it is a fifth of the task's free memory.
+    sort_buffer_size: Size | None = None
+    # The most runs that a reducer merges in one pass.
+    merge_width: Annotated[int, msgspec.Meta(ge=2)] = 100
     history_max_jobs: Count = 1000
     history_retention_s: Seconds = 7 * 24 * 3600.0

@@ -51,8 +51,8 @@ class YarnConfig(Section, frozen=True):
     master_exit_s: Seconds = 10.0
 
     # Modules that containers find already imported, and services that NodeManagers serve.
-    preload: tuple[str, ...] = ()
-    services: tuple[str, ...] = ()
+    preload: tuple[str, ...] = ("minihadoop.mapreduce.preload",)
+    services: tuple[str, ...] = ("minihadoop.mapreduce.shuffle.service:ShuffleService",)
     memory_check_s: Seconds = 0.25
     # Between SIGTERM and SIGKILL.
     stop_grace_s: Wait = 0.25

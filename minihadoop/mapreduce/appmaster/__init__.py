@@ -1,0 +1,1 @@
+"""The MRAppMaster: a core that decides, and the shell that carries its decisions out."""

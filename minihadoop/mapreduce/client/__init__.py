@@ -1,0 +1,1 @@
+"""The submitter's side of a job. Nothing here loads Arrow."""

@@ -1,0 +1,86 @@
+"""Finding lines, by Hadoop's rules.
+
+LF, CRLF and a lone CR each end a line. A piece owns the lines that begin after its start and no
+later than its end, and the first piece also the line at 0: so each line is read exactly once.
+"""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from minihadoop.mapreduce.context import Context
+from minihadoop.mapreduce.formats import codecs
+from minihadoop.mapreduce.formats.source import Chunk, read_from
+from minihadoop.mapreduce.records import columns
+from minihadoop.mapreduce.records.batch import Batch
+from minihadoop.mapreduce.records.columns import TEXT, Column, Indices
+from minihadoop.proto.mapreduce_pb2 import Piece
+
+_LF, _CR = b"\n\r"
+
+
+def read_lines(piece: Piece, context: Context) -> Iterator[Batch]:
+    """The piece's lines, keyed by their offset."""
+    end = None if codecs.codec_of(piece.path) else piece.start + piece.length
+    return lines_between(read_from(piece, context), piece.start, end)
+
+
+def lines_between(chunks: Iterable[Chunk], start: int, end: int | None) -> Iterator[Batch]:
+    """The lines that the range owns, of `chunks` that begin at `start`."""
+    position = start
+    for text in whole_lines(chunks):
+        skipped = len(BOM_UTF8) if position == 0 and bytes(text[:3]) == BOM_UTF8 else 0
+        begins, lines = split_lines(text[skipped:])
+        begins[1:] += skipped
+        begins += position
+        first = int(position == start > 0)
+        last = len(begins) if end is None else int(np.searchsorted(begins, end, "right"))
+        if first < last:
+            yield Batch(pa.array(begins), lines)[first:last]
+        position += len(text)
+        if end is not None and position > end:
+            return
+
+
+def whole_lines(chunks: Iterable[Chunk]) -> Iterator[memoryview]:
+    """The same bytes, cut only at line ends."""
+    pending: list[Chunk] = []
+    for chunk in chunks:
+        if cut := _after_last_line_end(chunk):
+            view = memoryview(chunk)
+            yield memoryview(b"".join([*pending, view[:cut]])) if pending else view[:cut]
+            pending = [view[cut:]] if cut < len(view) else []
+        else:
+            pending.append(chunk)
+    if rest := b"".join(pending):
+        yield memoryview(rest)
+
+
+def split_lines(text: Chunk) -> tuple[Indices, Column]:
+    """Where each line of `text` begins, and the lines without their ends."""
+    data = np.frombuffer(text, np.uint8)
+    controls = np.flatnonzero(data <= _CR)
+    found = data[controls]
+    stops = last_bytes = controls[found == _LF]
+    if (found == _CR).any():
+        marks = controls[(found == _LF) | (found == _CR)]
+        is_crlf = (data[marks[:-1]] == _CR) & (data[marks[1:]] == _LF) & (np.diff(marks) == 1)
+        stops, last_bytes = marks[np.append(True, ~is_crlf)], marks[np.append(~is_crlf, True)]
+    if len(data) and data[-1] not in (_LF, _CR):
+        stops, last_bytes = np.append(stops, len(data)), np.append(last_bytes, len(data) - 1)
+    # An array of lines and line ends in turn lies over the text; taking the lines copies them.
+    bounds = np.zeros(2 * len(stops) + 1, np.int64)
+    bounds[1::2], bounds[2::2] = stops, last_bytes + 1
+    lines = columns.take(columns.from_layout(TEXT, bounds, data), np.arange(0, len(bounds) - 1, 2))
+    return bounds[:-1:2].copy(), lines
+
+
+def _after_last_line_end(chunk: Chunk) -> int:
+    """0 when there is none. A CR that comes last is not yet one: an LF may follow."""
+    for start in (max(0, len(chunk) - 4096), 0):
+        tail = bytes(chunk[start:])
+        if cut := max(tail.rfind(b"\n"), tail.rfind(b"\r", 0, -1)) + 1:
+            return start + cut
+    return 0

@@ -1,0 +1,49 @@
+"""The bytes of a piece of input."""
+
+from collections.abc import Iterator
+
+from minihadoop.mapreduce.context import Context
+from minihadoop.mapreduce.counters import Standard
+from minihadoop.mapreduce.errors import InvalidJob
+from minihadoop.mapreduce.formats import codecs
+from minihadoop.proto.mapreduce_pb2 import Piece
+
+CHUNK_SIZE = 1 << 20
+_FIRST_OVERRUN = 4096
+
+Chunk = bytes | memoryview
+
+
+def read_from(piece: Piece, context: Context) -> Iterator[Chunk]:
+    """Chunks from the piece's start to the end of its file, decompressed.
+
+    Past the piece they are read only on demand, a little at first, since the reader wants no more
+    than the rest of its last record and that may lie on another node.
+    """
+    if codec := codecs.codec_of(piece.path):
+        yield from _decompressed(piece, codec, context)
+        return
+    position, length = piece.start, piece.length
+    overrun = _FIRST_OVERRUN
+    while length := min(length, piece.file_size - position):
+        for chunk in context.fs.read_range(piece.path, position, length, chunk_size=CHUNK_SIZE):
+            context.add(Standard.HDFS_BYTES_READ, len(chunk))
+            yield chunk
+        position, length, overrun = position + length, overrun, 4 * overrun
+
+
+def _decompressed(piece: Piece, codec: str, context: Context) -> Iterator[Chunk]:
+    with context.fs.open(piece.path, "rb") as file:
+        stream, position = codecs.decompressing(file, codec), 0
+        try:
+            while chunk := stream.read(CHUNK_SIZE):
+                context.add(Standard.HDFS_BYTES_READ, file.tell() - position)
+                position = file.tell()
+                yield chunk
+        except OSError as error:
+            if type(error) is not OSError or error.errno:  # from HDFS, not from the codec
+                raise
+            raise InvalidJob(
+                f"{piece.path} is named as a {codec} file, but it is cut short or not {codec}: "
+                f"{error}. Put it again, or rename it."
+            ) from None

@@ -1,0 +1,8 @@
+"""What a NodeManager's warm helper imports, so that the containers it forks need not."""
+
+import minihadoop.mapreduce.appmaster.master
+import minihadoop.mapreduce.formats.lines
+import minihadoop.mapreduce.formats.text  # noqa: F401
+from minihadoop.mapreduce.lazy_pandas import defer_pandas
+
+defer_pandas()

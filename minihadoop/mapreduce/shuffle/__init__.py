@@ -1,0 +1,1 @@
+"""Map output: how it lies on a node, is served, and is fetched."""
