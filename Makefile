@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Daemons and commands start several times slower when they must compile every import.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-external test-all lint protos bench clean
 

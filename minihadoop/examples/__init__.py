@@ -1,0 +1,1 @@
+"""Jobs to run as they are, and to learn from. Each module's `job` makes one."""
