@@ -1,5 +1,6 @@
 """`hdfs dfs`, `hadoop fs` and `minihadoop fs`."""
 
+import gc
 import sys
 from collections.abc import Callable
 
@@ -24,8 +25,12 @@ class Verbatim(click.Command):
 
 
 def _run_shell(words: list[str], *, dashless: bool = False) -> int:
+    # Scripts run hundreds of these, and collecting what the imports make would add a fifth.
+    gc.disable()
     from minihadoop.hdfs.shell.main import run
 
+    gc.freeze()
+    gc.enable()
     return run(words, transfer_progress, dashless=dashless)
 
 

@@ -54,7 +54,8 @@ _COMMANDS = [dfs, dfsadmin, fsck, balancer, getconf, debug, namenode, version, c
 @click.option(
     "--daemon",
     type=(click.Choice(["start", "stop"]), click.Choice(["namenode", "datanode"])),
-    help="Start or stop the local cluster's daemons of one role.",
+    metavar="start|stop ROLE",
+    help="Start or stop the local cluster's namenode, or its datanodes.",
 )
 def hdfs(daemon: tuple[str, str] | None) -> None:
     """Hadoop's `hdfs` command: dfs, dfsadmin, fsck, balancer, getconf."""

@@ -11,6 +11,7 @@ from aiohttp import web
 from minihadoop.common.config import Config
 from minihadoop.hdfs.client import FileSystem
 from minihadoop.hdfs.client.admin import Admin
+from minihadoop.yarn.client import YarnClient
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,6 +24,7 @@ class Backend:
         self.config = config
         self.admin = Admin(config)
         self._fs = FileSystem(config)
+        self._yarn = YarnClient(config)
         self.own_address = ""  # of this daemon's gRPC listener
         # Threads start on demand. Stalled transfers can never take them all.
         self._pool = ThreadPoolExecutor(config.web.max_transfers + _SPARE_THREADS, "backend")
@@ -30,6 +32,9 @@ class Backend:
     def fs(self, user: str | None = None) -> FileSystem:
         """The file system as `user` sees it, or as the cluster's own user does."""
         return self._fs.as_user(user) if user else self._fs
+
+    def yarn(self, user: str | None = None) -> YarnClient:
+        return self._yarn.as_user(user) if user else self._yarn
 
     async def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a blocking call off the loop."""
@@ -39,6 +44,7 @@ class Backend:
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
         self._fs.close()
+        self._yarn.close()
         self.admin.close()
 
 

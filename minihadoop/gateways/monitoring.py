@@ -63,6 +63,12 @@ class Monitor:
                 for node in (await backend.call(backend.admin.report)).nodes
                 if node.service != "decommissioned"
             ]
+        if "resourcemanager" in masters_up:
+            self._workers["nodemanager"] = [
+                Reading("nodemanager", node.name, node.address)
+                for node in await backend.call(backend.yarn().nodes)
+                if node.state != "DECOMMISSIONED"
+            ]
 
     async def _ask(self, daemons: list[Reading]) -> list[Reading]:
         return list(await asyncio.gather(*map(self._inspect, daemons)))

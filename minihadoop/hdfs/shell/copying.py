@@ -42,7 +42,7 @@ def put(shell: Shell, options: Options, operands: list[str]) -> None:
 
 @command("moveFromLocal", "[-f] [-p] [-l] [-d] <localsrc> ... <dst>", flags="f p l d")
 def move_from_local(shell: Shell, options: Options, operands: list[str]) -> None:
-    """As -put, then delete the local copy. Nothing is deleted unless everything was copied."""
+    """As -put, then delete the local copy. If a copy fails, nothing is deleted."""
     pairs = _Destination(shell, operands).pairs(local=True, overwrite="f" in options)
     failures_before = shell.failures
     Transfer(shell, overwrite="f" in options, preserve="top" * ("p" in options)).copy(pairs)
@@ -90,13 +90,15 @@ def cp(shell: Shell, options: Options, operands: list[str]) -> None:
 @command("mv", "<src> ... <dst>", least=2)
 def mv(shell: Shell, options: Options, operands: list[str]) -> None:
     """Rename a file or folder, or move several into a folder. Nothing is ever replaced."""
-    for source, target in _Destination(shell, operands).pairs(overwrite=False):
-        with shell.reporting():
-            if source.fs is not target.fs:
-                raise source.error(errno.EXDEV, "Does not match target filesystem")
-            if target.find():
-                raise target.error(errno.EEXIST)
-            source.fs.rename(source.path, target.path)
+
+    def move(source: Item, target: Place) -> None:
+        if source.fs is not target.fs:
+            raise source.error(errno.EXDEV, "Does not match target filesystem")
+        if target.find():
+            raise target.error(errno.EEXIST)
+        source.fs.rename(source.path, target.path)
+
+    shell.side_by_side(_Destination(shell, operands).pairs(overwrite=False), lambda p: move(*p))
 
 
 @command("appendToFile", "[-n] <localsrc> ... <dst>", flags="n")
@@ -168,7 +170,14 @@ class _Destination:
                 raise self._place.error(errno.ENOENT)
             self._place.require_folder()
         pairs = [(source, self.target(source.name, overwrite=overwrite)) for source in sources]
-        return [pair for pair in pairs if self._is_apart(*pair)]
+        by_target: dict[str, tuple[Item, Place]] = {}
+        for source, target in pairs:
+            with self._shell.reporting():
+                _require_apart(source, target)
+                if target.path in by_target:
+                    raise target.error(errno.EEXIST, "Two of the sources have this name")
+                by_target[target.path] = source, target
+        return list(by_target.values())
 
     def target(self, name: str, *, overwrite: bool) -> Place:
         place = self._place
@@ -184,12 +193,11 @@ class _Destination:
             raise place.error(errno.EEXIST)
         return place
 
-    def _is_apart(self, source: Item, target: Place) -> bool:
-        if not source.contains(target):
-            return True
+
+def _require_apart(source: Item, target: Place) -> None:
+    if source.contains(target):
         fault = "are identical" if source.path == target.path else "is a subdirectory of itself"
-        self._shell.fail(InvalidRequest(f"`{source.shown}' to `{target.shown}': {fault}"))
-        return False
+        raise InvalidRequest(f"`{source.shown}' to `{target.shown}': {fault}")
 
 
 def _only(places: list[Place], operand: str) -> Place:

@@ -20,27 +20,35 @@ def rm(shell: Shell, options: Options, operands: list[str]) -> None:
     -f          a missing path is no error
     -r, -R      also folders, with all that they hold
     -skipTrash  delete at once
-    -safely     ask before deleting more than 100 files for good
+    -safely     ask before removing a folder of more than 100 files
     """
     recursive = "r" in options or "R" in options
     to_trash = "skipTrash" not in options and not shell.settings.skip_trash
     undo: list[list[str]] = []
 
-    def remove(item: Item) -> None:
+    def remove(item: Item) -> tuple[Item, str | None]:
+        """Gives the item, and its place in the trash."""
         if not recursive:
             item.require_file()
         if item.path == "/":
             raise item.error(errno.EPERM, "The root folder cannot be deleted")
-        if to_trash and (kept_at := _move_to_trash(item)):
+        if not (kept_at := _move_to_trash(item) if to_trash else None):
+            item.fs.delete(item.path, recursive=recursive)
+        return item, kept_at
+
+    def tell(item: Item, kept_at: str | None) -> None:
+        if kept_at:
             shell.warn(f"Moved: '{item.uri}' to trash at: {item.fs.uri}{kept_at}")
             undo.append(["hdfs", "dfs", "-mv", escape(kept_at), escape(item.path)])
-        elif "safely" not in options or _confirmed(shell, item):
-            item.fs.delete(item.path, recursive=recursive)
+        else:
             shell.say(f"Deleted {item.shown}")
 
     for operand in operands:
         with shell.reporting():
-            shell.each(shell.matches(operand) if "f" in options else shell.items([operand]), remove)
+            items = shell.matches(operand) if "f" in options else shell.items([operand])
+            if "safely" in options:
+                items = [item for item in items if _confirmed(shell, item)]
+            shell.side_by_side(items, remove, lambda outcome: tell(*outcome))
     if undo:
         shell.warn(f"To undo{' the last' * (len(undo) > 1)}: {shlex.join(undo[-1])}")
 

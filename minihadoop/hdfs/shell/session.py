@@ -4,6 +4,7 @@ import errno
 import posixpath
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from typing import Any, TypeVar
@@ -16,7 +17,10 @@ from minihadoop.hdfs.shell.local import LocalFileSystem
 from minihadoop.hdfs.shell.places import Item, Place, Store, describe, split_uri
 from minihadoop.hdfs.shell.settings import Settings
 
+_THREADS = 16
+
 T = TypeVar("T")
+R = TypeVar("R")
 Advance = Callable[[int], None]
 # Given a label and the total size if known, shows the progress of a transfer.
 Progress = Callable[[str, int | None], AbstractContextManager[Advance]]
@@ -29,6 +33,7 @@ class Shell:
         self._progress = progress
         self.local = LocalFileSystem()
         self.failures = 0
+        self._is_abandoned = False  # tells transfers on other threads of a Ctrl-C
 
     @cached_property
     def cluster(self) -> FileSystem:
@@ -66,7 +71,8 @@ class Shell:
         except (OSError, MiniHadoopError) as error:
             self.fail(error)
 
-    def progress(self, sources: Sequence[Item]) -> AbstractContextManager[Advance]:
+    @contextmanager
+    def progress(self, sources: Sequence[Item]) -> Iterator[Advance]:
         """Show the progress of reading `sources`. They are measured only if someone watches."""
         total = None
         if sources and sys.stderr.isatty():
@@ -75,7 +81,14 @@ class Shell:
                     item.fs.summary(item.path).size if item.is_dir else item.status.size
                     for item in sources
                 )
-        return self._progress(sources[0].shown if len(sources) == 1 else self.name, total)
+        with self._progress(sources[0].shown if len(sources) == 1 else self.name, total) as show:
+
+            def advance(count: int) -> None:
+                if self._is_abandoned:
+                    raise InterruptedError
+                show(count)
+
+            yield advance
 
     def layout(self, place: Place) -> dict[str, Any]:
         """What `-D` asked of new files, as arguments for the file system of `place`."""
@@ -142,6 +155,20 @@ class Shell:
         for item in items:
             with self.reporting():
                 action(item)
+
+    def side_by_side(
+        self, items: Iterable[T], action: Callable[[T], R], then: Callable[[R], object] = id
+    ) -> None:
+        """As `each`, on threads, so that changes share the NameNode's syncs. `then` is in order."""
+        pool = ThreadPoolExecutor(_THREADS)
+        try:
+            outcomes = [pool.submit(action, item) for item in items]
+            self.each(outcomes, lambda outcome: then(outcome.result()))
+        except BaseException:
+            self._is_abandoned = True
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def walk(
         self, items: Iterable[Item], children: Callable[[Item], list[Item]] = Item.children

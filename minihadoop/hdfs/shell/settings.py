@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from minihadoop.common.units import parse_size
 from minihadoop.hdfs.shell.command import UsageError, whole_number
 
-# The last four concern only jobs, and Hadoop's file commands accept them too.
-_GENERIC = ("D", "fs", "conf", "jt", "files", "libjars", "archives")
+# The last two concern only jobs, but Hadoop's file commands accept them. `-files` is fsck's.
+_GENERIC = ("D", "fs", "conf", "jt", "libjars")
 _OLD_NAMES = {"dfs.block.size": "dfs.blocksize", "fs.default.name": "fs.defaultFS"}
 
 

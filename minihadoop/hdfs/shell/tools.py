@@ -4,6 +4,7 @@ import sys
 from importlib import import_module
 
 from minihadoop.common.errors import MiniHadoopError
+from minihadoop.hdfs.client import FileSystem
 from minihadoop.hdfs.shell.command import BAD_USAGE, FAILED, UsageError
 from minihadoop.hdfs.shell.places import describe
 from minihadoop.hdfs.shell.settings import take_generic_options
@@ -15,7 +16,10 @@ def run_tool(name: str, words: list[str]) -> int:
         print(tool.USAGE)
         return 0
     try:
-        return int(tool.run(take_generic_options(words)[1]))
+        settings, words = take_generic_options(words)
+        if settings.default_fs:
+            FileSystem().resolve(settings.default_fs)  # refuses the address of another cluster
+        return int(tool.run(words))
     except UsageError as error:
         print(f"{name}: {error}\n{tool.USAGE}", file=sys.stderr)
         return BAD_USAGE

@@ -3,7 +3,6 @@
 import errno
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 
@@ -14,7 +13,7 @@ from minihadoop.hdfs.shell.session import Advance, Shell
 Chunks = Iterable[bytes | memoryview]
 Pair = tuple[Item, Place]
 
-_THREADS = 8
+_SMALL_FILE = 1 << 20
 # With more targets than this, listing their folder is cheaper than asking about each.
 _FEW = 8
 
@@ -26,7 +25,6 @@ class Transfer:
         self._shell = shell
         self._overwrite = overwrite
         self._preserve = preserve
-        self._is_abandoned = False  # tells the copying threads of a Ctrl-C
 
     def copy(self, pairs: list[Pair]) -> None:
         """Copy each source to exactly its target. A folder is merged into one that exists."""
@@ -42,11 +40,7 @@ class Transfer:
                     progress=advance,
                     **shell.layout(uploads[0][1]),
                 )
-            for source, target in downloads:
-                with shell.reporting():
-                    shell.cluster.get(
-                        source.path, target.path, overwrite=self._overwrite, progress=advance
-                    )
+            shell.side_by_side(downloads, lambda pair: self._download(*pair, advance))
             self._copy_within([pair for pair in work if pair[0].fs is pair[1].fs], advance)
         if self._preserve:
             # Children first: a folder's mode may shut them in.
@@ -74,12 +68,8 @@ class Transfer:
         def names_in(folder: Place) -> set[str]:
             return {status.name for status in folder.fs.listdir(folder.path)}
 
-        claimed: set[str] = set()
         for source, target in pairs:
             with self._shell.reporting():
-                if target.path in claimed:
-                    raise target.error(errno.EEXIST, "Two of the sources have this name")
-                claimed.add(target.path)
                 is_absent = len(pairs) > _FEW and target.name not in names_in(target.parent())
                 existing = None if is_absent else target.find()
                 if existing and existing.is_dir and source.is_dir:
@@ -97,29 +87,43 @@ class Transfer:
             raise existing.error(errno.EEXIST)
         existing.require_file()
 
+    def _download(self, source: Item, target: Place, advance: Advance) -> None:
+        self._shell.cluster.get(
+            source.path, target.path, overwrite=self._overwrite, progress=advance
+        )
+
     def _copy_within(self, pairs: list[Pair], advance: Advance) -> None:
-        pool = ThreadPoolExecutor(_THREADS)
-        try:
-            copies = []
-            for source, target in self._walk(pairs):
-                if source.is_dir:
-                    with self._shell.reporting():
-                        target.fs.mkdir(target.path)
-                else:
-                    copies.append(pool.submit(self._copy_file, source, target, advance))
-            self._shell.each(copies, lambda copy: copy.result())
-        finally:
-            self._is_abandoned = True
-            pool.shutdown(cancel_futures=True)
+        shell = self._shell
+        small: list[Pair] = []
+        large: list[Pair] = []
+        for source, target in self._walk(pairs):
+            if source.is_dir:
+                with shell.reporting():
+                    target.fs.mkdir(target.path)
+            elif target.fs is shell.local or source.status.size > _SMALL_FILE:
+                large.append((source, target))
+            else:
+                small.append((source, target))
+
+        def contents() -> Iterator[tuple[str, bytes]]:
+            for source, target in small:
+                with shell.reporting():
+                    data = b"".join(source.chunks())
+                    advance(len(data))
+                    yield target.path, data
+
+        shell.side_by_side(
+            large, lambda pair: self._write(pair[0].chunks(), pair[1], advance, atomic=True)
+        )
+        if small:
+            layout = shell.layout(small[0][1])
+            shell.cluster.write_many(contents(), overwrite=self._overwrite, **layout)
 
     def _walk(self, pairs: list[Pair]) -> Iterator[Pair]:
         for top, target in pairs:
             yield top, target
             for item in self._shell.walk(top.children() if top.is_dir else ()):
                 yield item, target.child(posixpath.relpath(item.path, top.path))
-
-    def _copy_file(self, source: Item, target: Place, advance: Advance) -> None:
-        self._write(source.chunks(), target, advance, atomic=True)
 
     def _write(
         self, chunks: Chunks, target: Place, advance: Advance, *, atomic: bool, mode: str = ""
@@ -128,8 +132,6 @@ class Transfer:
         mode = mode or ("wb" if self._overwrite else "xb")
         with target.fs.open(target.path, mode, atomic=atomic, **self._shell.layout(target)) as file:
             for chunk in chunks:
-                if self._is_abandoned:
-                    raise InterruptedError
                 advance(file.write(chunk))
                 if not chunk and not atomic:
                     file.flush()
