@@ -85,7 +85,7 @@ def test_up_mends_and_grows_a_running_cluster(home):
     [link] = [word for word in home("up", "--nodes", 2).split() if "?key=" in word]
     status = json.loads(home("status", "--json"))
     assert link.startswith(status["console_url"])
-    assert urlopen(f"{status['yarn_url']}/ws/v1/cluster/info").status == 200
+    assert urlopen(f"{status['yarn_url']}/health/daemons").status == 200
     before = home.pids()
     assert len(before) == 8
 
