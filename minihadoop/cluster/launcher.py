@@ -32,7 +32,6 @@ class Launcher:
             [sys.executable, "-P", "-m", module, home, lifetime, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            cwd="/",
             env=client_environment(home),
             text=True,
             start_new_session=True,  # Ctrl-C is for the owner, which then decides

@@ -76,6 +76,7 @@ class _Launcher:
 
 
 def main(home: Path, lifetime: Lifetime, owner_pid: int) -> None:
+    os.chdir("/")  # daemons keep no folder of the user's busy
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # a daemon that ends leaves no zombie
     launcher = _Launcher(home, owner_pid)
     launcher.serve()

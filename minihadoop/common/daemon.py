@@ -15,7 +15,7 @@ import logging
 import os
 import signal
 from collections.abc import Callable, Coroutine, Mapping
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -65,6 +65,7 @@ class Daemon:
         if not try_lock(self.folder / LOCK_FILE):
             holder = lock_holder(self.folder / LOCK_FILE)
             raise AlreadyRunning(f"A {role} (pid {holder}) already runs in {self.folder}.")
+        self._lock_inode = (self.folder / LOCK_FILE).stat().st_ino
         (self.folder / ADDRESS_FILE).unlink(missing_ok=True)
 
     @property
@@ -110,10 +111,18 @@ class Daemon:
         if not task.cancelled() and task.exception():
             self.stop(task.exception())
 
+    def _check_folder(self) -> None:
+        """Without its lock file nobody can find this daemon, and another may take its folder."""
+        with suppress(FileNotFoundError):
+            if (self.folder / LOCK_FILE).stat().st_ino == self._lock_inode:
+                return
+        self.stop(MiniHadoopError(f"The {self.role}'s folder {self.folder} has been removed."))
+
     async def _serve(self, service: AbstractAsyncContextManager[object]) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self.stop)
         self.every(0.5, self.clock)  # so that only a real pause looks like one
+        self.every(0.5, self._check_folder)
         async with service:
             self.on_started()
             await self._stopping.wait()

@@ -104,6 +104,12 @@ def test_up_mends_and_grows_a_running_cluster(home):
     assert home("down") == "Stopped 10 daemons.\n"
 
 
+def test_daemons_end_when_their_home_is_removed(home):
+    home("up", "--nodes", 1)
+    shutil.rmtree(home.path.rename(home.path.with_name("removed")))
+    wait_until(lambda: not home.processes())
+
+
 def test_a_course_script_runs_from_nothing(home):
     with_yarn, without_yarn = home.shell(
         """
