@@ -51,7 +51,8 @@ def make_spec(
         reducers=job.reducers,
         total_order=job.total_order,
         split_size=job.split_size,
-        pack_small_files=job.pack_small_files,
+        pack_small_files=job.pack_small_files
+        and all(each.format.may_pack for each in program.sources),
         slots=max(1, slots),
         cores=job.cores,
         memory_mb=memory_mb,

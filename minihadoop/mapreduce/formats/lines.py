@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from minihadoop.mapreduce.context import Context
-from minihadoop.mapreduce.formats import codecs
-from minihadoop.mapreduce.formats.source import Chunk, read_from
+from minihadoop.mapreduce.formats.source import Chunk, end_of, read_from, read_range
 from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.batch import Batch
-from minihadoop.mapreduce.records.columns import TEXT, Column, Indices
+from minihadoop.mapreduce.records.columns import BYTES, TEXT, Column, Indices
 from minihadoop.proto.mapreduce_pb2 import Piece
 
 _LF, _CR = b"\n\r"
@@ -23,11 +23,30 @@ _LF, _CR = b"\n\r"
 
 def read_lines(piece: Piece, context: Context) -> Iterator[Batch]:
     """The piece's lines, keyed by their offset."""
-    end = None if codecs.codec_of(piece.path) else piece.start + piece.length
-    return lines_between(read_from(piece, context), piece.start, end)
+    return lines_between(read_from(piece, context), piece.start, end_of(piece))
 
 
-def lines_between(chunks: Iterable[Chunk], start: int, end: int | None) -> Iterator[Batch]:
+def read_cut_lines(piece: Piece, context: Context) -> Iterator[Batch]:
+    """As `read_lines`, for a piece that was cut where lines begin."""
+    chunks = read_range(piece, piece.start, piece.length, context)
+    return lines_between(chunks, piece.start, None, owns_first=True)
+
+
+def split_at(separator: str, lines: Column) -> Batch:
+    """What comes before the first separator of each line, and what comes after."""
+    mark = separator.encode(errors="surrogateescape")
+    offsets, data = columns.layout(lines)
+    found = pc.find_substring(lines.view(BYTES), mark).to_numpy()
+    bounds = np.repeat(offsets, 3)[2:]  # keys, separators and values in turn
+    bounds[1::3] = np.where(found < 0, offsets[1:], offsets[:-1] + found)
+    bounds[2::3] = bounds[1::3] + len(mark) * (found >= 0)
+    parts, keys = columns.from_layout(TEXT, bounds, data), np.arange(0, 3 * len(lines), 3)
+    return Batch(columns.take(parts, keys), columns.take(parts, keys + 2))
+
+
+def lines_between(
+    chunks: Iterable[Chunk], start: int, end: int | None, *, owns_first: bool = False
+) -> Iterator[Batch]:
     """The lines that the range owns, of `chunks` that begin at `start`."""
     position = start
     for text in whole_lines(chunks):
@@ -35,7 +54,7 @@ def lines_between(chunks: Iterable[Chunk], start: int, end: int | None) -> Itera
         begins, lines = split_lines(text[skipped:])
         begins[1:] += skipped
         begins += position
-        first = int(position == start > 0)
+        first = int(position == start > 0 and not owns_first)
         last = len(begins) if end is None else int(np.searchsorted(begins, end, "right"))
         if first < last:
             yield Batch(pa.array(begins), lines)[first:last]
@@ -60,6 +79,14 @@ def whole_lines(chunks: Iterable[Chunk]) -> Iterator[memoryview]:
 
 def split_lines(text: Chunk) -> tuple[Indices, Column]:
     """Where each line of `text` begins, and the lines without their ends."""
+    bounds = line_bounds(text)
+    # An array of lines and line ends in turn lies over the text; taking the lines copies them.
+    lines = columns.take(columns.from_layout(TEXT, bounds, text), np.arange(0, len(bounds) - 1, 2))
+    return bounds[:-1:2].copy(), lines
+
+
+def line_bounds(text: Chunk) -> Indices:
+    """0 and then, for each line, where its text stops and where its line end does."""
     data = np.frombuffer(text, np.uint8)
     controls = np.flatnonzero(data <= _CR)
     found = data[controls]
@@ -70,11 +97,9 @@ def split_lines(text: Chunk) -> tuple[Indices, Column]:
         stops, last_bytes = marks[np.append(True, ~is_crlf)], marks[np.append(~is_crlf, True)]
     if len(data) and data[-1] not in (_LF, _CR):
         stops, last_bytes = np.append(stops, len(data)), np.append(last_bytes, len(data) - 1)
-    # An array of lines and line ends in turn lies over the text; taking the lines copies them.
     bounds = np.zeros(2 * len(stops) + 1, np.int64)
     bounds[1::2], bounds[2::2] = stops, last_bytes + 1
-    lines = columns.take(columns.from_layout(TEXT, bounds, data), np.arange(0, len(bounds) - 1, 2))
-    return bounds[:-1:2].copy(), lines
+    return bounds
 
 
 def _after_last_line_end(chunk: Chunk) -> int:

@@ -26,10 +26,21 @@ def read_from(piece: Piece, context: Context) -> Iterator[Chunk]:
     position, length = piece.start, piece.length
     overrun = _FIRST_OVERRUN
     while length := min(length, piece.file_size - position):
-        for chunk in context.fs.read_range(piece.path, position, length, chunk_size=CHUNK_SIZE):
+        yield from read_range(piece, position, length, context)
+        position, length, overrun = position + length, overrun, 4 * overrun
+
+
+def read_range(piece: Piece, start: int, length: int, context: Context) -> Iterator[Chunk]:
+    """Stored bytes from anywhere in the piece's file."""
+    if length > 0:
+        for chunk in context.fs.read_range(piece.path, start, length, chunk_size=CHUNK_SIZE):
             context.add(Standard.HDFS_BYTES_READ, len(chunk))
             yield chunk
-        position, length, overrun = position + length, overrun, 4 * overrun
+
+
+def end_of(piece: Piece) -> int | None:
+    """The last offset at which a record of the piece can begin; None in a compressed file."""
+    return None if codecs.codec_of(piece.path) else piece.start + piece.length
 
 
 def _decompressed(piece: Piece, codec: str, context: Context) -> Iterator[Chunk]:

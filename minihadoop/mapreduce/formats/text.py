@@ -5,13 +5,13 @@ import pyarrow as pa
 from minihadoop.mapreduce.formats.codecs import Sink
 from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.batch import Batch
-from minihadoop.mapreduce.records.columns import BYTES, INT, PICKLED, TEXT, Column
+from minihadoop.mapreduce.records.columns import BYTES, INT, JSON, PICKLED, TEXT, Column
 
 
 class TextWriter:
     def __init__(self, sink: Sink, separator: str) -> None:
         self._sink = sink
-        self._separator = _text_of(separator)
+        self._separator = text_of(separator)
 
     def write(self, batch: Batch) -> None:
         self._sink.write(format_lines(batch, self._separator))
@@ -22,14 +22,13 @@ class TextWriter:
 
 def format_lines(batch: Batch, separator: bytes) -> memoryview:
     sides = [side for side in (batch.keys, batch.values) if not pa.types.is_null(side.type)]
-    if not sides or any(side.type == PICKLED for side in sides):  # None may be in any row
+    if not sides or any(side.type in (PICKLED, JSON) for side in sides):  # None may be in any row
         rows = zip(columns.to_python(batch.keys), columns.to_python(batch.values), strict=True)
-        texts = ([_text_of(side) for side in row if side is not None] for row in rows)
+        texts = ([text_of(side) for side in row if side is not None] for row in rows)
         return memoryview(b"".join(separator.join(row) + b"\n" for row in texts if row))
     keys, *values = map(as_text, sides)
     lines = columns.join_bytes(keys, *([separator, *values] if values else []), b"\n")
-    offsets, data = columns.layout(lines)
-    return data[offsets[0] : offsets[-1]].data
+    return columns.joined(lines)
 
 
 def as_text(column: Column) -> Column:
@@ -38,8 +37,8 @@ def as_text(column: Column) -> Column:
         return column
     if column.type == INT:
         return column.cast(TEXT)
-    return pa.array(list(map(_text_of, columns.to_python(column))), BYTES)
+    return pa.array(list(map(text_of, columns.to_python(column))), BYTES)
 
 
-def _text_of(value: object) -> bytes:
+def text_of(value: object) -> bytes:
     return value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")

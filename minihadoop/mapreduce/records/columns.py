@@ -6,18 +6,23 @@
 | an int of 64 bits | int64 |
 | str | large_string; bytes that are not UTF-8 stay in it, and Python sees surrogate escapes |
 | a tuple of one length | a struct of columns |
+| a dict that was a table's row | a struct of one field, `row`: a struct of any Arrow arrays |
+| what a line of JSON holds | a struct of one field, `json`: the line |
 | anything else, or a mixture | a struct of one field, `pickle` |
 
-A column has no nulls, unless it is of the null type.
+A column has no nulls, unless it is of the null type or they are fields of a row.
 """
 
 import array
+import json
 import pickle
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import cloudpickle
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,6 +36,7 @@ BYTES = pa.large_binary()
 INT = pa.int64()
 FLOAT = pa.float64()
 PICKLED = pa.struct([("pickle", BYTES)])
+JSON = pa.struct([("json", BYTES)])
 
 SCALAR_TYPES = frozenset({type(None), bool, int, float, str, bytes})
 
@@ -82,6 +88,10 @@ def keys_from_python(keys: Sequence[Any]) -> Column:
 def to_python(column: Column) -> list[Any]:
     if column.type == PICKLED:
         return list(map(pickle.loads, to_python(column.field(0))))
+    if column.type == JSON:
+        return _loads_each(to_python(column.field(0)))
+    if is_rows(column):
+        return _dicts(table_of_rows(column))
     if pa.types.is_struct(column.type):
         return list(zip(*map(to_python, column.flatten()), strict=True))
     if pa.types.is_null(column.type):
@@ -94,7 +104,9 @@ def to_python(column: Column) -> list[Any]:
 
 
 def from_arrow(data: Any) -> Column:
-    """Any Arrow or NumPy array, or list, as a column of the same values."""
+    """Any Arrow or NumPy array, list or table, as a column of the same values."""
+    if hasattr(data, "columns"):
+        return rows_column(pa.table(data))
     if isinstance(data, pa.ChunkedArray):
         data = data.combine_chunks()
     elif isinstance(data, np.ndarray):
@@ -128,7 +140,31 @@ def tuple_column(fields: Sequence[Column]) -> Column:
 
 
 def is_tuple(column: Column) -> bool:
-    return bool(pa.types.is_struct(column.type) and column.type != PICKLED)
+    return bool(pa.types.is_struct(column.type) and column.type[0].name == "0")
+
+
+def rows_column(table: Any) -> Column:
+    """The rows of a Table or RecordBatch."""
+    fields = list(map(_plain_array, table.columns))
+    rows = pa.Array.from_buffers(
+        pa.struct(zip(table.column_names, (field.type for field in fields), strict=True)),
+        len(table),
+        [None],
+        children=fields,
+    )
+    return pa.StructArray.from_arrays([rows], ["row"])
+
+
+def is_rows(column: Column) -> bool:
+    return bool(pa.types.is_struct(column.type) and column.type[0].name == "row")
+
+
+def table_of_rows(column: Column) -> Any:
+    return pa.RecordBatch.from_struct_array(column.field(0))
+
+
+def json_column(lines: Column) -> Column:
+    return pa.StructArray.from_arrays([lines], ["json"])
 
 
 def concat(columns: Sequence[Column]) -> Column:
@@ -162,6 +198,12 @@ def layout(column: Column) -> tuple[Indices, NDArray[np.uint8]]:
     )
 
 
+def joined(column: Column) -> memoryview:
+    """All the bytes of a text or bytes column, not copied."""
+    offsets, data = layout(column)
+    return data[offsets[0] : offsets[-1]].data
+
+
 def from_layout(kind: Any, offsets: Indices, data: Any) -> Column:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(kind, len(offsets) - 1, buffers)
@@ -171,8 +213,12 @@ def row_sizes(column: Column) -> Indices | int:
     """The bytes that each row takes, or that every row takes."""
     if column.type in (TEXT, BYTES):
         return np.diff(layout(column)[0]) + 8
+    if column.type in (pa.string(), pa.binary()):
+        return row_sizes(column.cast(BYTES))
     if pa.types.is_struct(column.type):
         return sum(map(row_sizes, column.flatten()))
+    if pa.types.is_nested(column.type):
+        return int(column.nbytes // max(len(column), 1))
     return 0 if pa.types.is_null(column.type) else 8
 
 
@@ -199,6 +245,34 @@ def _text_column(texts: Sequence[str]) -> Column | None:
         return pa.array(list(map(text_bytes, texts)), BYTES).view(TEXT)
     data = raw.translate(None, b"\0")
     return from_layout(TEXT, np.concatenate([[0], gaps - np.arange(len(gaps)), [len(data)]]), data)
+
+
+def _plain_array(values: Any) -> Any:
+    """One array, of a type that can be taken from and spilled."""
+    if isinstance(values, pa.ChunkedArray):
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if values.type in (pa.string_view(), pa.binary_view()):
+        return values.cast(_column_type(values.type))
+    return values
+
+
+def _dicts(table: Any) -> list[Any]:
+    """As `to_pylist`, but through NumPy where that changes no value, which is faster."""
+    fields = [
+        field.to_pylist() if field.null_count or not _column_type(field.type) else to_python(field)
+        for field in table.columns
+    ]
+    rows = zip(*fields, strict=True) if fields else repeat((), len(table))
+    return list(map(dict, map(zip, repeat(table.column_names), rows)))
+
+
+def _loads_each(lines: list[bytes]) -> list[Any]:
+    try:
+        return list(map(msgspec.json.decode, lines))
+    except msgspec.DecodeError:  # NaN, or a number too large for a float
+        return list(map(json.loads, lines))
 
 
 def _buffer(code: str, numbers: Sequence[Any]) -> Any:

@@ -178,5 +178,5 @@ def _counted(batches: Iterable[Batch], counter: Standard, context: Context) -> I
 def _write(batches: Iterable[Batch], parts: Parts, even_if_empty: bool) -> None:
     for batch in batches:
         parts.writer().write(batch)
-    if even_if_empty:
+    if even_if_empty and parts.format().may_be_empty:
         parts.writer()

@@ -12,7 +12,7 @@ from minihadoop.mapreduce import steps
 from minihadoop.mapreduce.api import Operator, Stateful, takes_batches
 from minihadoop.mapreduce.context import Context
 from minihadoop.mapreduce.errors import InvalidJob
-from minihadoop.mapreduce.records import columns
+from minihadoop.mapreduce.records import columns, tables
 from minihadoop.mapreduce.records.batch import Batch
 from minihadoop.mapreduce.records.groups import Groups, KeyFunction
 from minihadoop.mapreduce.tasks.aggregates import aggregate
@@ -61,7 +61,11 @@ def _run(step: Any, method: str, stream: Iterator[Any], context: Context) -> Ite
         step.context = context
         step.setup()
     if takes_batches(function):
-        calls = ((b.keys, b.values) for b in stream) if method == "map" else _whole_groups(stream)
+        calls = (
+            ((batch.keys, tables.for_mapper(batch.values)) for batch in stream)
+            if method == "map"
+            else ((keys, tables.for_reducer(lists)) for keys, lists in _whole_groups(stream))
+        )
         yield from _run_batches(function, calls, context)
     else:
         yield from getattr(PerRecord(function, context), method)(stream)
@@ -111,8 +115,9 @@ def _batch_of(function: Any, pair: Any) -> Batch:
     name = getattr(function, "__name__", "The step")
     if not (isinstance(pair, tuple) and len(pair) == 2 and any(map(_is_array, pair))):
         raise InvalidJob(f"{name} must return a pair of arrays, but it returned {pair!r:.80}.")
-    rows = max(len(side) for side in pair if _is_array(side))
-    keys, values = (_column(side, rows) for side in pair)
+    sides = [pa.table(side) if isinstance(side, dict) else side for side in pair]
+    rows = max(len(side) for side in sides if _is_array(side))
+    keys, values = (_column(side, rows) for side in sides)
     if len(keys) != len(values):
         raise InvalidJob(f"{name} returned {len(keys)} keys but {len(values)} values.")
     return Batch(keys, values)

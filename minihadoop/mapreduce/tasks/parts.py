@@ -11,7 +11,7 @@ from minihadoop.mapreduce import formats
 from minihadoop.mapreduce.context import Context
 from minihadoop.mapreduce.counters import Standard
 from minihadoop.mapreduce.errors import InvalidJob
-from minihadoop.mapreduce.formats import RecordWriter
+from minihadoop.mapreduce.formats import OutputFormat, RecordWriter
 from minihadoop.mapreduce.job import Job
 from minihadoop.mapreduce.output import work_name
 from minihadoop.mapreduce.records.batch import Batch
@@ -75,11 +75,13 @@ class Parts(ExitStack):
         if len(pairs) >= _NAMED_BATCH_ROWS:
             self._flush(name)
 
+    def format(self, name: str = MAIN) -> OutputFormat:
+        choice = self._job.named_outputs.get(name, self._job.output_format)
+        return formats.named(choice, formats.OUTPUT_FORMATS)
+
     def writer(self, name: str = MAIN) -> RecordWriter:
         if name not in self._writers:
-            job, context = self._job, self._context
-            choice = job.named_outputs.get(name, job.output_format)
-            format = formats.named(choice, formats.OUTPUT_FORMATS)
+            job, context, format = self._job, self._context, self.format(name)
             pattern = job.part_name if name == MAIN else name + "-{kind}-{index:05d}"
             kind = "m" if context.is_map else "r"
             file_name = pattern.format(kind=kind, index=context.index) + format.extension

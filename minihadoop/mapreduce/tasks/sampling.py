@@ -29,7 +29,10 @@ def sample_cuts(program: Program, spec: JobSpec, fs: FileSystem, job_id: str) ->
     )
     arrangement, samples = Arrangement(program.job), []
     with context.current():
-        for piece in _probes(spec):
+        pieces = (
+            program.sources[each.input].format.around(each, context) for each in _probes(spec)
+        )
+        for piece in {(piece.input, piece.path, piece.start): piece for piece in pieces}.values():
             # A piece that cannot be entered in the middle is long: its beginning must do.
             for batch in islice(filter(None, map_pieces(program, [piece], context)), _MAX_BATCHES):
                 rows = np.arange(0, len(batch), -(-len(batch) // _KEYS_PER_BATCH))
