@@ -26,7 +26,7 @@ from minihadoop.proto import common_pb2 as minihadoop_dot_proto_dot_common__pb2
 from minihadoop.proto import mapreduce_pb2 as minihadoop_dot_proto_dot_mapreduce__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eminihadoop/proto/history.proto\x12\x14minihadoop.mapreduce\x1a\x1dminihadoop/proto/common.proto\x1a minihadoop/proto/mapreduce.proto\"\x13\n\x05JobId\x12\n\n\x02id\x18\x01 \x01(\t\"\xf1\x02\n\tJobRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x61pplication\x18\x02 \x01(\t\x12\x16\n\x0emaster_attempt\x18\x03 \x01(\x05\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x0c\n\x04user\x18\x05 \x01(\t\x12\r\n\x05queue\x18\x06 \x01(\t\x12\x0e\n\x06inputs\x18\x07 \x03(\t\x12\x0e\n\x06output\x18\x08 \x01(\t\x12?\n\x08settings\x18\t \x03(\x0b\x32-.minihadoop.mapreduce.JobRecord.SettingsEntry\x12\x14\n\x0csubmitted_at\x18\n \x01(\x01\x12\x12\n\nstarted_at\x18\x0b \x01(\x01\x12\x13\n\x0b\x66inished_at\x18\x0c \x01(\x01\x12/\n\x06status\x18\r \x01(\x0b\x32\x1f.minihadoop.mapreduce.JobStatus\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"p\n\tJobUpdate\x12,\n\x03job\x18\x01 \x01(\x0b\x32\x1f.minihadoop.mapreduce.JobRecord\x12\x35\n\x08\x61ttempts\x18\x02 \x03(\x0b\x32#.minihadoop.mapreduce.AttemptRecord\"D\n\x0b\x41ttemptPage\x12\x35\n\x08\x61ttempts\x18\x01 \x03(\x0b\x32#.minihadoop.mapreduce.AttemptRecord2\x9c\x01\n\nJobHistory\x12<\n\x06Record\x12\x1f.minihadoop.mapreduce.JobUpdate\x1a\x11.minihadoop.Empty\x12P\n\x0cListAttempts\x12\x1b.minihadoop.mapreduce.JobId\x1a!.minihadoop.mapreduce.AttemptPage0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eminihadoop/proto/history.proto\x12\x14minihadoop.mapreduce\x1a\x1dminihadoop/proto/common.proto\x1a minihadoop/proto/mapreduce.proto\"\x13\n\x05JobId\x12\n\n\x02id\x18\x01 \x01(\t\"=\n\x08JobQuery\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x14\n\x0crunning_only\x18\x02 \x01(\x08\x12\r\n\x05limit\x18\x03 \x01(\x05\"+\n\x0c\x41ttemptQuery\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x0e\n\x06prefix\x18\x02 \x01(\t\"\xf1\x02\n\tJobRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x61pplication\x18\x02 \x01(\t\x12\x16\n\x0emaster_attempt\x18\x03 \x01(\x05\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x0c\n\x04user\x18\x05 \x01(\t\x12\r\n\x05queue\x18\x06 \x01(\t\x12\x0e\n\x06inputs\x18\x07 \x03(\t\x12\x0e\n\x06output\x18\x08 \x01(\t\x12?\n\x08settings\x18\t \x03(\x0b\x32-.minihadoop.mapreduce.JobRecord.SettingsEntry\x12\x14\n\x0csubmitted_at\x18\n \x01(\x01\x12\x12\n\nstarted_at\x18\x0b \x01(\x01\x12\x13\n\x0b\x66inished_at\x18\x0c \x01(\x01\x12/\n\x06status\x18\r \x01(\x0b\x32\x1f.minihadoop.mapreduce.JobStatus\x1a/\n\rSettingsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"p\n\tJobUpdate\x12,\n\x03job\x18\x01 \x01(\x0b\x32\x1f.minihadoop.mapreduce.JobRecord\x12\x35\n\x08\x61ttempts\x18\x02 \x03(\x0b\x32#.minihadoop.mapreduce.AttemptRecord\"8\n\x07JobPage\x12-\n\x04jobs\x18\x01 \x03(\x0b\x32\x1f.minihadoop.mapreduce.JobRecord\"D\n\x0b\x41ttemptPage\x12\x35\n\x08\x61ttempts\x18\x01 \x03(\x0b\x32#.minihadoop.mapreduce.AttemptRecord2\xb8\x02\n\nJobHistory\x12<\n\x06Record\x12\x1f.minihadoop.mapreduce.JobUpdate\x1a\x11.minihadoop.Empty\x12\x46\n\x06GetJob\x12\x1b.minihadoop.mapreduce.JobId\x1a\x1f.minihadoop.mapreduce.JobRecord\x12K\n\x08ListJobs\x12\x1e.minihadoop.mapreduce.JobQuery\x1a\x1d.minihadoop.mapreduce.JobPage0\x01\x12W\n\x0cListAttempts\x12\".minihadoop.mapreduce.AttemptQuery\x1a!.minihadoop.mapreduce.AttemptPage0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,14 +37,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_JOBRECORD_SETTINGSENTRY']._serialized_options = b'8\001'
   _globals['_JOBID']._serialized_start=121
   _globals['_JOBID']._serialized_end=140
-  _globals['_JOBRECORD']._serialized_start=143
-  _globals['_JOBRECORD']._serialized_end=512
-  _globals['_JOBRECORD_SETTINGSENTRY']._serialized_start=465
-  _globals['_JOBRECORD_SETTINGSENTRY']._serialized_end=512
-  _globals['_JOBUPDATE']._serialized_start=514
-  _globals['_JOBUPDATE']._serialized_end=626
-  _globals['_ATTEMPTPAGE']._serialized_start=628
-  _globals['_ATTEMPTPAGE']._serialized_end=696
-  _globals['_JOBHISTORY']._serialized_start=699
-  _globals['_JOBHISTORY']._serialized_end=855
+  _globals['_JOBQUERY']._serialized_start=142
+  _globals['_JOBQUERY']._serialized_end=203
+  _globals['_ATTEMPTQUERY']._serialized_start=205
+  _globals['_ATTEMPTQUERY']._serialized_end=248
+  _globals['_JOBRECORD']._serialized_start=251
+  _globals['_JOBRECORD']._serialized_end=620
+  _globals['_JOBRECORD_SETTINGSENTRY']._serialized_start=573
+  _globals['_JOBRECORD_SETTINGSENTRY']._serialized_end=620
+  _globals['_JOBUPDATE']._serialized_start=622
+  _globals['_JOBUPDATE']._serialized_end=734
+  _globals['_JOBPAGE']._serialized_start=736
+  _globals['_JOBPAGE']._serialized_end=792
+  _globals['_ATTEMPTPAGE']._serialized_start=794
+  _globals['_ATTEMPTPAGE']._serialized_end=862
+  _globals['_JOBHISTORY']._serialized_start=865
+  _globals['_JOBHISTORY']._serialized_end=1177
 # @@protoc_insertion_point(module_scope)

@@ -41,9 +41,19 @@ class JobHistoryStub:
                 request_serializer=minihadoop_dot_proto_dot_history__pb2.JobUpdate.SerializeToString,
                 response_deserializer=minihadoop_dot_proto_dot_common__pb2.Empty.FromString,
                 _registered_method=True)
+        self.GetJob = channel.unary_unary(
+                '/minihadoop.mapreduce.JobHistory/GetJob',
+                request_serializer=minihadoop_dot_proto_dot_history__pb2.JobId.SerializeToString,
+                response_deserializer=minihadoop_dot_proto_dot_history__pb2.JobRecord.FromString,
+                _registered_method=True)
+        self.ListJobs = channel.unary_stream(
+                '/minihadoop.mapreduce.JobHistory/ListJobs',
+                request_serializer=minihadoop_dot_proto_dot_history__pb2.JobQuery.SerializeToString,
+                response_deserializer=minihadoop_dot_proto_dot_history__pb2.JobPage.FromString,
+                _registered_method=True)
         self.ListAttempts = channel.unary_stream(
                 '/minihadoop.mapreduce.JobHistory/ListAttempts',
-                request_serializer=minihadoop_dot_proto_dot_history__pb2.JobId.SerializeToString,
+                request_serializer=minihadoop_dot_proto_dot_history__pb2.AttemptQuery.SerializeToString,
                 response_deserializer=minihadoop_dot_proto_dot_history__pb2.AttemptPage.FromString,
                 _registered_method=True)
 
@@ -59,8 +69,21 @@ class JobHistoryServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetJob(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListJobs(self, request, context):
+        """Newest first, in pages, without their settings, counters and failed attempts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListAttempts(self, request, context):
-        """A job's attempts, in pages. A job that is not known has none.
+        """In the order of their ids, in pages. A job that is not known has none.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -74,9 +97,19 @@ def add_JobHistoryServicer_to_server(servicer, server):
                     request_deserializer=minihadoop_dot_proto_dot_history__pb2.JobUpdate.FromString,
                     response_serializer=minihadoop_dot_proto_dot_common__pb2.Empty.SerializeToString,
             ),
+            'GetJob': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetJob,
+                    request_deserializer=minihadoop_dot_proto_dot_history__pb2.JobId.FromString,
+                    response_serializer=minihadoop_dot_proto_dot_history__pb2.JobRecord.SerializeToString,
+            ),
+            'ListJobs': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListJobs,
+                    request_deserializer=minihadoop_dot_proto_dot_history__pb2.JobQuery.FromString,
+                    response_serializer=minihadoop_dot_proto_dot_history__pb2.JobPage.SerializeToString,
+            ),
             'ListAttempts': grpc.unary_stream_rpc_method_handler(
                     servicer.ListAttempts,
-                    request_deserializer=minihadoop_dot_proto_dot_history__pb2.JobId.FromString,
+                    request_deserializer=minihadoop_dot_proto_dot_history__pb2.AttemptQuery.FromString,
                     response_serializer=minihadoop_dot_proto_dot_history__pb2.AttemptPage.SerializeToString,
             ),
     }
@@ -119,6 +152,60 @@ class JobHistory:
             _registered_method=True)
 
     @staticmethod
+    def GetJob(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/minihadoop.mapreduce.JobHistory/GetJob',
+            minihadoop_dot_proto_dot_history__pb2.JobId.SerializeToString,
+            minihadoop_dot_proto_dot_history__pb2.JobRecord.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListJobs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/minihadoop.mapreduce.JobHistory/ListJobs',
+            minihadoop_dot_proto_dot_history__pb2.JobQuery.SerializeToString,
+            minihadoop_dot_proto_dot_history__pb2.JobPage.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListAttempts(request,
             target,
             options=(),
@@ -133,7 +220,7 @@ class JobHistory:
             request,
             target,
             '/minihadoop.mapreduce.JobHistory/ListAttempts',
-            minihadoop_dot_proto_dot_history__pb2.JobId.SerializeToString,
+            minihadoop_dot_proto_dot_history__pb2.AttemptQuery.SerializeToString,
             minihadoop_dot_proto_dot_history__pb2.AttemptPage.FromString,
             options,
             channel_credentials,

@@ -36,8 +36,11 @@ class JobHistoryStub:
     def __new__(cls, channel: _aio.Channel) -> JobHistoryAsyncStub: ...
     Record: _grpc.UnaryUnaryMultiCallable[_history_pb2.JobUpdate, _common_pb2.Empty]
     """The job's master sends what has changed: each attempt replaces the one with its id."""
-    ListAttempts: _grpc.UnaryStreamMultiCallable[_history_pb2.JobId, _history_pb2.AttemptPage]
-    """A job's attempts, in pages. A job that is not known has none."""
+    GetJob: _grpc.UnaryUnaryMultiCallable[_history_pb2.JobId, _history_pb2.JobRecord]
+    ListJobs: _grpc.UnaryStreamMultiCallable[_history_pb2.JobQuery, _history_pb2.JobPage]
+    """Newest first, in pages, without their settings, counters and failed attempts."""
+    ListAttempts: _grpc.UnaryStreamMultiCallable[_history_pb2.AttemptQuery, _history_pb2.AttemptPage]
+    """In the order of their ids, in pages. A job that is not known has none."""
 
 @_typing.type_check_only
 class JobHistoryAsyncStub(JobHistoryStub):
@@ -46,8 +49,11 @@ class JobHistoryAsyncStub(JobHistoryStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Record: _aio.UnaryUnaryMultiCallable[_history_pb2.JobUpdate, _common_pb2.Empty]  # type: ignore[assignment]
     """The job's master sends what has changed: each attempt replaces the one with its id."""
-    ListAttempts: _aio.UnaryStreamMultiCallable[_history_pb2.JobId, _history_pb2.AttemptPage]  # type: ignore[assignment]
-    """A job's attempts, in pages. A job that is not known has none."""
+    GetJob: _aio.UnaryUnaryMultiCallable[_history_pb2.JobId, _history_pb2.JobRecord]  # type: ignore[assignment]
+    ListJobs: _aio.UnaryStreamMultiCallable[_history_pb2.JobQuery, _history_pb2.JobPage]  # type: ignore[assignment]
+    """Newest first, in pages, without their settings, counters and failed attempts."""
+    ListAttempts: _aio.UnaryStreamMultiCallable[_history_pb2.AttemptQuery, _history_pb2.AttemptPage]  # type: ignore[assignment]
+    """In the order of their ids, in pages. A job that is not known has none."""
 
 class JobHistoryServicer(metaclass=_abc_1.ABCMeta):
     """Keeps what happened in every job, running or past."""
@@ -61,11 +67,26 @@ class JobHistoryServicer(metaclass=_abc_1.ABCMeta):
         """The job's master sends what has changed: each attempt replaces the one with its id."""
 
     @_abc_1.abstractmethod
-    def ListAttempts(
+    def GetJob(
         self,
         request: _history_pb2.JobId,
         context: _ServicerContext,
+    ) -> _typing.Union[_history_pb2.JobRecord, _abc.Awaitable[_history_pb2.JobRecord]]: ...
+
+    @_abc_1.abstractmethod
+    def ListJobs(
+        self,
+        request: _history_pb2.JobQuery,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_history_pb2.JobPage], _abc.AsyncIterator[_history_pb2.JobPage]]:
+        """Newest first, in pages, without their settings, counters and failed attempts."""
+
+    @_abc_1.abstractmethod
+    def ListAttempts(
+        self,
+        request: _history_pb2.AttemptQuery,
+        context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_history_pb2.AttemptPage], _abc.AsyncIterator[_history_pb2.AttemptPage]]:
-        """A job's attempts, in pages. A job that is not known has none."""
+        """In the order of their ids, in pages. A job that is not known has none."""
 
 def add_JobHistoryServicer_to_server(servicer: JobHistoryServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

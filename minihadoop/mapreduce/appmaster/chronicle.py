@@ -12,7 +12,7 @@ from itertools import islice
 from minihadoop.common.config import Config
 from minihadoop.common.errors import MiniHadoopError
 from minihadoop.common.rpc import channel
-from minihadoop.proto.history_pb2 import JobId, JobRecord, JobUpdate
+from minihadoop.proto.history_pb2 import AttemptQuery, JobRecord, JobUpdate
 from minihadoop.proto.history_pb2_grpc import JobHistoryStub
 from minihadoop.proto.mapreduce_pb2 import AttemptRecord, JobStatus
 
@@ -32,7 +32,9 @@ class Chronicle:
     def recall(self) -> list[AttemptRecord]:
         """The attempts of the job's earlier masters."""
         with suppress(MiniHadoopError):
-            pages = self._stub.ListAttempts(JobId(id=self._job.id), timeout=10 * _DEADLINE_S)
+            pages = self._stub.ListAttempts(
+                AttemptQuery(job=self._job.id), timeout=10 * _DEADLINE_S
+            )
             return [attempt for page in pages for attempt in page.attempts]
         return []
 

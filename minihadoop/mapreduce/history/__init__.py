@@ -1,0 +1,1 @@
+"""The Job History Server and its client. Nothing here loads Arrow."""
