@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from minihadoop.mapreduce.context import task_context
     from minihadoop.mapreduce.errors import InvalidJob, JobFailed
     from minihadoop.mapreduce.job import Input, Job
+    from minihadoop.mapreduce.pipeline import Pipeline
 
 __all__ = [
     "FileSystem",
@@ -28,6 +29,7 @@ __all__ = [
     "Mapper",
     "MiniCluster",
     "MiniHadoopError",
+    "Pipeline",
     "Reducer",
     "batch",
     "formats",
@@ -45,6 +47,7 @@ _HOMES = {
     "Mapper": "mapreduce.api:Mapper",
     "MiniCluster": "cluster.mini:MiniCluster",
     "MiniHadoopError": "common.errors:MiniHadoopError",
+    "Pipeline": "mapreduce.pipeline:Pipeline",
     "Reducer": "mapreduce.api:Reducer",
     "batch": "mapreduce.api:batch",
     "formats": "mapreduce.formats:",

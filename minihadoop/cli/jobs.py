@@ -1,6 +1,5 @@
 """`minihadoop submit` and `minihadoop example`."""
 
-import secrets
 import sys
 import traceback
 from collections.abc import Callable
@@ -10,12 +9,12 @@ from typing import Any
 
 import click
 
+from minihadoop.cli.main import LazyGroup
 from minihadoop.common.errors import MiniHadoopError
 from minihadoop.common.spelling import did_you_mean
-from minihadoop.hdfs.client import FileSystem
 from minihadoop.mapreduce.errors import InvalidJob
 from minihadoop.mapreduce.job import Job
-from minihadoop.mapreduce.output import refuse_existing
+from minihadoop.mapreduce.pipeline import Pipeline
 from minihadoop.mapreduce.program import JOB_MODULE
 
 
@@ -91,7 +90,13 @@ def _job_in(file: Path, variable: str | None) -> Job:
     return jobs[chosen]
 
 
-@click.group()
+@click.group(
+    cls=LazyGroup,
+    lazy={
+        name: f"minihadoop.cli.more_examples:{name}"
+        for name in ("pi", "teragen", "terasort", "teravalidate")
+    },
+)
 def example() -> None:
     """Run one of the jobs that come with minihadoop."""
 
@@ -128,11 +133,50 @@ def grep(input: str, output: str, regex: str, group: int, reducers: int) -> None
     from minihadoop.examples import grep
 
     search, rank = grep.jobs(regex, group, reducers)
-    counts = f"/tmp/grep-{secrets.token_hex(6)}"
-    with FileSystem() as fs:
-        refuse_existing(fs, output)
-        try:
-            search.run(input, counts)
-            run_and_report(rank, counts, output)
-        finally:
-            fs.delete(counts, recursive=True, missing_ok=True)
+    pipeline = Pipeline()
+    pipeline.add(rank, pipeline.add(search, input), output)
+    click.echo(pipeline.run()[-1])
+
+
+@example.command("inverted-index")
+@input_and_output
+@reducers_option
+def inverted_index(inputs: tuple[str, ...], output: str, reducers: int) -> None:
+    """List the files that each word is in."""
+    from minihadoop.examples import inverted_index
+
+    run_and_report(inverted_index.job(reducers), inputs, output)
+
+
+@example.command()
+@click.argument("left")
+@click.argument("right")
+@click.argument("output")
+@click.option("--on", "column", required=True, help="The column that both tables have.")
+@reducers_option
+def join(left: str, right: str, output: str, column: str, reducers: int) -> None:
+    """Join two CSV tables that have headers. LEFT should be the smaller."""
+    from minihadoop.examples import join
+
+    run_and_report(join.job(reducers), join.inputs(left, right, column), output)
+
+
+@example.command()
+@input_and_output
+@reducers_option
+@click.option("--rounds", type=click.IntRange(1), default=20, show_default=True, help="At most.")
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0),
+    default=1e-4,
+    show_default=True,
+    help="Stop once a round moves no more than this share of all rank.",
+)
+def pagerank(
+    inputs: tuple[str, ...], output: str, reducers: int, rounds: int, tolerance: float
+) -> None:
+    """Rank pages. Each line of input is a page and the pages that it links to."""
+    from minihadoop.examples import pagerank
+
+    results = pagerank.run(inputs, output, rounds, tolerance, reducers)
+    click.echo(f"Rounds: {len(results) - 2}\n{results[-1]}")

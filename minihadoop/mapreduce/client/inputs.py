@@ -45,8 +45,10 @@ def list_files(fs: FileSystem, sources: Sequence[Source], recursive: bool) -> li
     ]
 
 
-def _matching(fs: FileSystem, pattern: str, recursive: bool) -> Iterator[FileStatus]:
-    matches = _visible(glob(fs, pattern, locations=True))
+def matches_of(fs: FileSystem, pattern: str, *, hidden_too: bool = False) -> list[FileStatus]:
+    """The files and folders that an input names. It must name some."""
+    matches = glob(fs, pattern, locations=True)
+    matches = matches if hidden_too else _visible(matches)
     if not matches:
         problem = "matches no files" if is_pattern(pattern) else "does not exist"
         if fs.exists(pattern):
@@ -54,7 +56,11 @@ def _matching(fs: FileSystem, pattern: str, recursive: bool) -> Iterator[FileSta
         elif os.path.exists(pattern):
             problem += " on HDFS. To use the local one, copy it in with `hdfs dfs -put`"
         raise FileNotFoundError(f"Input path {fs.resolve(pattern)} {problem}.")
-    for match in matches:
+    return matches
+
+
+def _matching(fs: FileSystem, pattern: str, recursive: bool) -> Iterator[FileStatus]:
+    for match in matches_of(fs, pattern):
         yield from _files_in(fs, match, recursive) if match.is_dir else [match]
 
 

@@ -31,9 +31,8 @@ def side_files(fs: FileSystem, entries: Iterable[str | os.PathLike[str]]) -> lis
     """Each entry is a local path or an `hdfs://` URI, with `#name` to call it something else."""
     found: dict[str, SideFile] = {}
     for entry in [os.fspath(each) for each in entries]:
-        location, _, alias = (entry, "", "") if os.path.exists(entry) else entry.partition("#")
-        is_local = location.startswith("file:") or not re.match(r"\w+:/", location)
-        if is_local:
+        location, alias = _location_and_alias(entry)
+        if is_local := not hdfs_location(entry):
             path = os.path.abspath(os.path.expanduser(re.sub("^file:(//)?", "", location)))
         else:
             path = fs.resolve(location)
@@ -50,3 +49,13 @@ def side_files(fs: FileSystem, entries: Iterable[str | os.PathLike[str]]) -> lis
                 "Give one of them another name, as in path#name."
             )
     return list(found.values())
+
+
+def hdfs_location(entry: str | os.PathLike[str]) -> str | None:
+    """The entry's URI, unless it is a local file."""
+    location = _location_and_alias(os.fspath(entry))[0]
+    return location if re.match(r"(?!file:)\w+:/", location) else None
+
+
+def _location_and_alias(entry: str) -> tuple[str, str]:
+    return (entry, "") if os.path.exists(entry) else entry.partition("#")[::2]
