@@ -981,10 +981,14 @@ class LogFile(_message.Message):
     NODE_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
+    MODIFIED_MS_FIELD_NUMBER: _builtins.int
+    GATHERED_FIELD_NUMBER: _builtins.int
     container_id: _builtins.str
     node: _builtins.str
     name: _builtins.str
     size: _builtins.int
+    modified_ms: _builtins.int
+    gathered: _builtins.bool
     def __init__(
         self,
         *,
@@ -992,10 +996,12 @@ class LogFile(_message.Message):
         node: _builtins.str = ...,
         name: _builtins.str = ...,
         size: _builtins.int = ...,
+        modified_ms: _builtins.int = ...,
+        gathered: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["container_id", b"container_id", "name", b"name", "node", b"node", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["container_id", b"container_id", "gathered", b"gathered", "modified_ms", b"modified_ms", "name", b"name", "node", b"node", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -14,6 +14,8 @@ MAX_NAME_CHARS = 1000
 MAX_DIAGNOSTICS_CHARS = 64 << 10
 MAX_PENDING_CONTAINERS = 1_000_000
 
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
 
 def check_application(spec: ApplicationSpec) -> None:
     check_container(spec.master)
@@ -38,8 +40,10 @@ def check_container(spec: ContainerSpec) -> None:
         raise InvalidRequest(f'An entry is written "module:function", not {spec.entry!r}.')
     _check_length("A payload", spec.payload, MAX_PAYLOAD_BYTES, "bytes; put more in a file")
     words = (*spec.command, *spec.env, *spec.env.values(), *spec.files)
-    if not all(isinstance(word, str) and "\0" not in word for word in words):
-        raise InvalidRequest("A command, its variables and its file names are text without NUL.")
+    if not all(isinstance(word, str) and not _NOT_TEXT.search(word) for word in words):
+        raise InvalidRequest(
+            "A command, its variables and its file names are UTF-8 text without NUL."
+        )
     _check_length("A command and its variables", "".join(words), MAX_SPEC_CHARS, "characters")
     for name in spec.env:
         if not name or "=" in name:

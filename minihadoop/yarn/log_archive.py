@@ -1,6 +1,5 @@
 """Logs gathered into HDFS: LOG_FOLDER/APPLICATION/NODE@TIME.zip, of CONTAINER/NAME entries."""
 
-import shutil
 import time
 import zipfile
 from collections.abc import Iterable
@@ -32,16 +31,14 @@ def gather(
     path = f"{folder}/{node}@{time.time_ns() // 1_000_000}"
     with (
         fs.open(path, "wb") as stream,
-        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        zipfile.ZipFile(
+            stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as archive,
     ):
         archive.comment = _SIGNATURE
         for file in files:
             name = f"{file.container_id}/{file.name}"
-            with (
-                (logs / name).open("rb") as log,
-                archive.open(name, "w", force_zip64=True) as entry,
-            ):
-                shutil.copyfileobj(log, entry)
+            archive.write(logs / name, name)
     fs.rename(path, path + _SUFFIX)  # readers never meet half an archive
 
 
@@ -86,5 +83,6 @@ class GatheredLogs:
             raise MiniHadoopError(f"{path} is in a format of another release. Upgrade minihadoop.")
         for entry in archive.infolist():
             container, _, name = entry.filename.partition("/")
-            file = LogFile(container, node, name, entry.file_size)
+            modified_ms = int(time.mktime((*entry.date_time, 0, 0, -1))) * 1000
+            file = LogFile(container, node, name, entry.file_size, modified_ms, gathered=True)
             self._entries[container, name] = file, archive

@@ -139,3 +139,5 @@ class LogFile(Struct, frozen=True):
     node: str
     name: str
     size: int
+    modified_ms: int
+    gathered: bool = False  # in HDFS, rather than on its node

@@ -174,19 +174,23 @@ class Application:
         *,
         container: str | None = None,
         name: str | None = None,
+        where: Callable[[LogFile], bool] = bool,
         offset: int = 0,
+        limit: int | None = None,
         follow: bool = False,
     ) -> Iterator[LogChunk]:
-        """The logs' bytes, each file's in order. A negative `offset` counts from a file's end.
+        """The logs' bytes, each file's in order, from `offset` and up to `limit` of each.
 
-        With `follow`, it goes on until the application's last container has ended.
+        A negative offset counts from a file's end. With `follow`, it goes on until the
+        application's last container has ended.
         """
 
         def wanted(file: LogFile) -> bool:
-            return container in (None, file.container_id) and name in (None, file.name)
+            named = container in (None, file.container_id) and name in (None, file.name)
+            return named and where(file)
 
         with closing(self._log_reader()) as reader:
-            yield from reader.chunks(wanted, offset, follow)
+            yield from reader.chunks(wanted, offset, limit, follow)
 
     def _log_reader(self) -> LogReader:
         def report() -> ApplicationReport | None:

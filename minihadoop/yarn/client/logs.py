@@ -1,5 +1,6 @@
 """Reading an application's logs: from its nodes while they have them, and then from HDFS."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -65,19 +66,22 @@ class LogReader:
         return [found[key] for key in sorted(found)]
 
     def chunks(
-        self, wanted: Callable[[LogFile], bool], start: int, follow: bool
+        self, wanted: Callable[[LogFile], bool], start: int, limit: int | None, follow: bool
     ) -> Iterator[LogChunk]:
-        offsets: dict[tuple[str, str], int] = {}
+        spans: dict[tuple[str, str], tuple[int, int]] = {}  # what is left to read of each
         pause_s = _PAUSES_S[0]
         while True:
             for file in filter(wanted, self.files()):
                 key = (file.container_id, file.name)
-                offset = offsets.get(key, start if start >= 0 else max(0, file.size + start))
-                while offset < file.size and (data := self._read(file, offset)):
+                first = start if start >= 0 else max(0, file.size + start)
+                offset, end = spans.get(
+                    key, (first, sys.maxsize if limit is None else first + limit)
+                )
+                while data := self._read(file, offset, min(end, file.size) - offset):
                     yield LogChunk(file, offset, data)
                     offset += len(data)
                     pause_s = _PAUSES_S[0]
-                offsets[key] = offset
+                spans[key] = offset, end
             if not (follow and self._may_grow):
                 return
             time.sleep(pause_s)
@@ -97,8 +101,9 @@ class LogReader:
             return  # it gathers them when it returns
         self._live |= {wire.decode(file, LogFile): stub for file in listed.files}
 
-    def _read(self, file: LogFile, offset: int) -> bytes:
-        length = min(_CHUNK_SIZE, file.size - offset)
+    def _read(self, file: LogFile, offset: int, length: int) -> bytes:
+        if (length := min(length, _CHUNK_SIZE)) <= 0:
+            return b""
         if stub := self._live.get(file):
             part = pb.LogRange(
                 container_id=file.container_id, name=file.name, offset=offset, length=length

@@ -15,7 +15,7 @@ from minihadoop.yarn.errors import LaunchFailed
 from minihadoop.yarn.messages import Launch, Started, Stop
 from minihadoop.yarn.model import NO_EXIT_CODE, Container, Finished, Reason
 from minihadoop.yarn.nodemanager import processes
-from minihadoop.yarn.nodemanager.folders import Folders, file_sizes, remove_tree
+from minihadoop.yarn.nodemanager.folders import Folders, plain_files, remove_tree
 from minihadoop.yarn.nodemanager.localizer import Localizer
 from minihadoop.yarn.nodemanager.runtimes import docker
 from minihadoop.yarn.nodemanager.runtimes.helper import Exited, Running
@@ -211,7 +211,7 @@ class Containers:
         if run.resident_bytes > limit:
             used = f"{-(-run.resident_bytes >> 20)} MB of resident memory"
             return Stop(id, Reason.OUT_OF_MEMORY, _too_much_memory(run.container, used))
-        logged = sum(size for _, size in file_sizes(self._folders.container_logs(id)))
+        logged = sum(file.st_size for _, file in plain_files(self._folders.container_logs(id)))
         if logged > self._settings.max_log_size:
             why = f"It wrote {logged >> 20} MB of logs, above yarn.max_log_size, and was killed."
             return Stop(id, Reason.EXITED, why)

@@ -47,10 +47,10 @@ class Folders:
     def log_files(self, application_id: str) -> list[LogFile]:
         """Those with something in them."""
         return [
-            LogFile(folder.name, self._node, name, size)
+            LogFile(folder.name, self._node, name, status.st_size, int(status.st_mtime * 1000))
             for folder in self.app_logs(application_id).glob("container_*")
-            for name, size in file_sizes(folder)
-            if size
+            for name, status in plain_files(folder)
+            if status.st_size
         ]
 
     def read_log(self, container_id: str, name: str, offset: int, length: int) -> bytes:
@@ -61,12 +61,12 @@ class Folders:
             return file.read(length)
 
 
-def file_sizes(folder: Path) -> Iterator[tuple[str, int]]:
+def plain_files(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
     """The plain files in `folder`, which may vanish meanwhile."""
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_file(follow_symlinks=False) and entry.name.isprintable():
-                yield entry.name, entry.stat().st_size
+                yield entry.name, entry.stat()
 
 
 def remove_tree(root: Path) -> None:

@@ -104,6 +104,8 @@ class Applications:
             else:
                 lease = self.leases.grant(application, len(attempts), allocation)
                 tables.tell_master(application, Granted(lease.container, allocation.request_id))
+                if len(application.leases) == 2:  # it is no longer waiting
+                    tables.outbox.changed[application.id] = None
 
     def started(self, lease: Lease, pid: int) -> None:
         lease.pid, lease.spec = pid, None
