@@ -1,8 +1,8 @@
 """CRC32C for each 64 KiB chunk of a block. A run of them is big-endian bytes, as on disk."""
 
 import struct
-
-from crc32c import crc32c
+from collections.abc import Callable
+from functools import cache
 
 from minihadoop.common.disk import Buffer
 from minihadoop.hdfs.errors import CorruptReplica
@@ -13,12 +13,20 @@ SUM_SIZE = 4
 HADOOP_CHUNK_SIZE = 512
 
 
+@cache
+def _crc32c() -> Callable[..., int]:
+    """Imported late: it costs a seventh of the time of a command that moves no data."""
+    from crc32c import crc32c
+
+    return crc32c
+
+
 def compute(data: Buffer, offset: int = 0, chunk_size: int = CHUNK_SIZE) -> bytes:
     """The sums of `data`, which lies at `offset` in its block.
 
     If that is inside a chunk, the first sum covers only the bytes of it that are in `data`.
     """
-    view = memoryview(data)
+    crc32c, view = _crc32c(), memoryview(data)
     starts = range(-(offset % chunk_size), len(view), chunk_size) if view else ()
     # The lock is kept: taking it back after every chunk would cost far more than the sum.
     sums = [crc32c(view[max(start, 0) : start + chunk_size], 0, 0) for start in starts]
@@ -35,7 +43,7 @@ def extend(table: bytes, length: int, data: Buffer, sums: bytes) -> bytes:
     if not length % CHUNK_SIZE or not data:
         return table + sums
     unfinished = int.from_bytes(table[-SUM_SIZE:])
-    joined = crc32c(memoryview(data)[: -length % CHUNK_SIZE], unfinished)
+    joined = _crc32c()(memoryview(data)[: -length % CHUNK_SIZE], unfinished)
     return table[:-SUM_SIZE] + joined.to_bytes(SUM_SIZE) + sums[SUM_SIZE:]
 
 

@@ -1,6 +1,6 @@
 """What a master asks of its journal, wherever that is stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Protocol
 
 from minihadoop.common.errors import MiniHadoopError
@@ -33,7 +33,7 @@ class Journal(Protocol):
     async def checkpoint(self, pages: Sequence[bytes]) -> None:
         """Store the state as of every entry appended so far. An OSError here loses nothing."""
 
-    async def last_checkpoint(self) -> list[bytes]:
+    def last_checkpoint(self) -> AsyncIterator[bytes]:
         """The pages of the newest checkpoint, for a copy to be kept elsewhere."""
 
     def close(self) -> None: ...

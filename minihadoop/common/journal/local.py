@@ -5,7 +5,7 @@ import errno
 import logging
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -81,9 +81,12 @@ class LocalJournal:
             await asyncio.get_running_loop().run_in_executor(self._writer, self._start_segment)
             await asyncio.to_thread(self._store_checkpoint, covered, pages)
 
-    async def last_checkpoint(self) -> list[bytes]:
+    async def last_checkpoint(self) -> AsyncIterator[bytes]:
         async with self._checkpointing:
-            return (await asyncio.to_thread(self._newest_sound_checkpoint))[1]
+            newest = _path(self._folder, "checkpoint", self._numbers("checkpoint")[-1])
+            pages = records.checkpoint_pages(newest)
+        while (page := await asyncio.to_thread(next, pages, None)) is not None:
+            yield page
 
     def close(self) -> None:
         self._writer.shutdown()

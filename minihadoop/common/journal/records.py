@@ -1,5 +1,6 @@
 """The files of a local journal: a signature, then checksummed records."""
 
+import mmap
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -29,15 +30,17 @@ class Records:
     """Iterates over a file's sound records as (number, body). `end` is where they stopped."""
 
     def __init__(self, path: Path, signature: bytes) -> None:
-        self._data = path.read_bytes()
         self.end = _SIGNATURE.size
-        if self._data[:8] != signature[:8] or len(self._data) < self.end:
-            raise JournalError(f"{path} is damaged at offset 0, or is another kind of file.")
-        if not self._data.startswith(signature):
-            raise JournalError(
-                f"{path} has format version {_SIGNATURE.unpack_from(self._data)[1]}, and this "
-                f"release reads version {VERSION}. Upgrade minihadoop."
-            )
+        with path.open("rb") as file:
+            found = file.read(self.end)
+            if found[:8] != signature[:8] or len(found) < self.end:
+                raise JournalError(f"{path} is damaged at offset 0, or is another kind of file.")
+            if found != signature:
+                raise JournalError(
+                    f"{path} has format version {_SIGNATURE.unpack(found)[1]}, and this "
+                    f"release reads version {VERSION}. Upgrade minihadoop."
+                )
+            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
         while record := self._record_at(self.end):
@@ -81,9 +84,22 @@ def write_checkpoint(path: Path, pages: Sequence[bytes]) -> None:
 
 
 def read_checkpoint(path: Path) -> list[bytes]:
+    return list(checkpoint_pages(path))
+
+
+def checkpoint_pages(path: Path) -> Iterator[bytes]:
+    """A page at a time. The file is opened at once, and damage is raised when it is reached."""
     records = Records(path, CHECKPOINT)
-    numbered = list(records)
-    countdown = list(reversed(range(max(len(numbered), 1))))
-    if not records.complete or [number for number, _ in numbered] != countdown:
+
+    def pages() -> Iterator[bytes]:
+        expected = None
+        for number, page in records:
+            if expected not in (None, number):
+                break
+            if number == 0 and records.complete:
+                return
+            yield page
+            expected = number - 1
         raise JournalError(f"The checkpoint {path} is damaged at offset {records.end}.")
-    return [page for _, page in numbered[:-1]]
+
+    return pages()

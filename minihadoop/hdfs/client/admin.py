@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from minihadoop.common.config import Config, load_config
 from minihadoop.common.errors import InvalidRequest, Unreachable
-from minihadoop.common.journal.records import write_checkpoint
 from minihadoop.common.rpc import backoff, unpack
 from minihadoop.hdfs import paths
 from minihadoop.hdfs.client import uris
@@ -120,6 +119,8 @@ class Admin:
 
     def backup(self, local: AnyPath) -> None:
         """Write the namespace as it is now to a local file, for `hdfs.storage.restore`."""
+        from minihadoop.common.journal.records import write_checkpoint
+
         self.save_namespace()
         frames = self._connection.admin.FetchCheckpoint(caller(self.user))
         write_checkpoint(Path(local), [bytes(unpack(Empty, frame)[1]) for frame in frames])

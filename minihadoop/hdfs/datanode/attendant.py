@@ -13,7 +13,7 @@ from minihadoop.common.errors import MiniHadoopError, Retriable, Unreachable
 from minihadoop.common.journal import JournalError
 from minihadoop.common.journal.records import write_checkpoint
 from minihadoop.common.rpc import aio_channel, unpack
-from minihadoop.hdfs import storage
+from minihadoop.hdfs import heap, storage
 from minihadoop.hdfs.datanode.peers import Peers
 from minihadoop.hdfs.datanode.store import Change, ReplicaStore
 from minihadoop.proto import namenode_admin_pb2 as pb
@@ -176,6 +176,7 @@ class Attendant:
         try:
             frames = NameNodeAdminStub(channel).FetchCheckpoint(Caller())
             await asyncio.to_thread(write, [bytes(unpack(Empty, f)[1]) async for f in frames])
+            heap.release_freed_buffers()
             self._checkpoint = serial
             self._store.changed.set()
         finally:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 from minihadoop.common.daemon import Daemon
-from minihadoop.hdfs.datanode import heap
+from minihadoop.hdfs import heap
 from minihadoop.hdfs.datanode.attendant import Attendant
 from minihadoop.hdfs.datanode.peers import Peers
 from minihadoop.hdfs.datanode.scanner import Scanner

@@ -55,7 +55,7 @@ class AdminService:
     async def FetchCheckpoint(self, request: Caller, context: Context) -> AsyncIterator[Frame]:
         if request.user:  # DataNodes give no name
             self._require_super(request, "back the namespace up")
-        for page in await self._keeper.journal.last_checkpoint():
+        async for page in self._keeper.journal.last_checkpoint():
             yield pack(Empty(), page)
 
     async def SetService(self, request: pb.ServiceRequest, context: Context) -> Empty:

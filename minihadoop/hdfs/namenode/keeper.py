@@ -13,6 +13,7 @@ from google.protobuf.message import Message
 
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.journal import Journal, JournalError
+from minihadoop.hdfs import heap
 from minihadoop.hdfs.namenode import edits, image
 from minihadoop.hdfs.namenode.audit import AuditLog
 from minihadoop.hdfs.namenode.core import Core
@@ -142,6 +143,8 @@ class Keeper:
             rest_s = max(core.config.checkpoint_period_s, (clock() - started_at) / _CHECKPOINT_DUTY)
             self._checkpoint_due_at, covered = clock() + rest_s, self.transactions
             await self.journal.checkpoint(pages)
+            pages.clear()
+            heap.release_freed_buffers()
             core.checkpoint_serial, self._checkpointed = serial, covered
             core.spread_checkpoint()
             self.stirred.set()

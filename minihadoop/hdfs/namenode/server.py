@@ -10,6 +10,7 @@ from itertools import chain
 
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.journal import Journal, LocalJournal
+from minihadoop.hdfs import heap
 from minihadoop.hdfs.errors import StorageError
 from minihadoop.hdfs.identity import os_user
 from minihadoop.hdfs.namenode import image, views
@@ -36,6 +37,7 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
         closing(AuditLog(daemon.folder / AUDIT_FILE)) as audit,
     ):
         core = await _load(daemon, journal)
+        heap.release_freed_buffers()
         keeper = Keeper(daemon, core, journal, audit if core.config.audit_log else None)
         steward = Steward(daemon, keeper)
         daemon.metrics = lambda: _metrics(keeper)
