@@ -70,7 +70,7 @@ def _list(history: HistoryClient, which: str = "") -> None:
 
 def _status(history: HistoryClient, job_id: str) -> None:
     config, record = history.config, history.job(job_id)
-    url = f"{config.web.yarn_url(tls=config.tls)}/ws/v1/history/mapreduce/jobs/{record.id}"
+    url = f"{config.web.console_url(tls=config.tls)}jobs/{record.id}"
     _show(printing.job_status(record, url))
 
 
