@@ -20,7 +20,7 @@ STOP_GRACE_S = 15.0
 def daemons_of(config: Config, nodes: Iterable[str] | None = None) -> list[DaemonId]:
     """The masters, and the workers of `nodes` or else of the config's nodes."""
     names = [node.name for node in config.nodes] if nodes is None else nodes
-    workers = [name for name in LOCAL_ROLES if ROLES[name].master]
+    workers = [name for name, role in ROLES.items() if role.master]
     return [
         *(DaemonId(role) for role in LOCAL_ROLES if role not in workers),
         *(DaemonId(role, name) for name in names for role in workers),

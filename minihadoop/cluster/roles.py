@@ -19,15 +19,8 @@ ROLES = {
     "tunnel": Role("minihadoop.cluster.tunnel", "Tunnel"),
 }
 
-_ROOT = __file__.rsplit("/", 3)[0]
-_LANDED = {
-    name: role
-    for name, role in ROLES.items()
-    if __import__("os").path.exists(f"{_ROOT}/{role.module.replace('.', '/')}.py")
-}
-
 # A cluster on one machine has no need of a tunnel.
-LOCAL_ROLES = tuple(name for name in _LANDED if name != "tunnel")
+LOCAL_ROLES = tuple(name for name in ROLES if name != "tunnel")
 # The masters whose addresses are settings of the same names.
 MASTERS = ("namenode", "resourcemanager", "historyserver")
 
