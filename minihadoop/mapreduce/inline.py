@@ -40,7 +40,7 @@ def run_inline(job: Job, inputs: Inputs, output: HdfsPath, config: Config | None
     with ExitStack() as stack:
         fs = stack.enter_context(FileSystem(config))
         program = Program(job, sources_of(job, inputs))
-        spec = make_spec(program, Code(b"", PYTHON_VERSION, {}, {}, []), output, fs, config, ())
+        spec = make_spec(program, Code(b"", PYTHON_VERSION, {}, []), output, fs, config, ())
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.enter_context(_task_surroundings(job, fs, scratch / "work"))
         fetcher = Fetcher(config, _JOB_ID, _NODE, scratch)

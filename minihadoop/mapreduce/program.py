@@ -3,11 +3,12 @@
 import importlib
 import io
 import linecache
+import marshal
 import pickle
 import sys
 from dataclasses import dataclass
-from importlib.util import decode_source
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -79,9 +80,6 @@ def _install(code: Code) -> None:
     # The working folder holds the job's side files, which may be modules too.
     sys.path[:0] = [str(folder), str(folder.parent), *code.sys_path]
     importlib.invalidate_caches()
-    for path, name in code.sources.items():
-        lines = decode_source(code.modules[name]).splitlines(keepends=True)
-        linecache.cache[path] = (0, None, lines, path)
 
 
 def load(code: Code) -> Program:
@@ -95,8 +93,11 @@ def load(code: Code) -> Program:
             f"The job needs the module `{error.name}`, which the nodes' Python does not have. "
             f"Install it there, or send it along with Job(packages=[{error.name!r}])."
         ) from None
+    script_classes, sources = unpickler.load()
+    for path, lines in sources.items():
+        linecache.cache[path] = (0, None, lines, path)
     # With a name to find it by, a script's class need not be pickled along with every value.
-    for kind in unpickler.load():
+    for kind in script_classes:
         module = sys.modules.setdefault(kind.__module__, type(sys)(kind.__module__))
         setattr(module, kind.__qualname__, kind)
     return program
@@ -106,8 +107,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.script_classes: list[type] = []
+        self.sources: dict[str, list[str]] = {}
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            # cloudpickle would drop the file's name. Tracebacks need it, and a notebook's lines.
+            self.sources[value.co_filename] = linecache.getlines(value.co_filename)
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, type) and value.__module__ in _SCRIPT_MODULES:
             self.script_classes.append(value)
         return super().reducer_override(value)
@@ -117,5 +123,5 @@ def _dumps(value: object) -> bytes:
     stream = io.BytesIO()
     pickler = _Pickler(stream)
     pickler.dump(value)
-    pickler.dump(list(pickler.script_classes))
+    pickler.dump((list(pickler.script_classes), dict(pickler.sources)))
     return stream.getvalue()

@@ -36,7 +36,6 @@ class Code(msgspec.Struct):
     pickle: bytes
     python_version: str
     modules: dict[str, bytes]  # files to put on the path, by their relative names
-    sources: dict[str, str]  # for tracebacks: a file's path at the submitter, to its name above
     sys_path: list[str]  # the submitter's, when the cluster is on its machine
 
 

@@ -47,7 +47,6 @@ def pack_code(program: Program, *, same_machine: bool) -> Code:
         pickle=pickle,
         python_version=PYTHON_VERSION,
         modules={name: path.read_bytes() for name, path in files.items()},
-        sources={str(path): name for name, path in files.items() if path.suffix == ".py"},
         sys_path=[str(Path(entry).absolute()) for entry in sys.path] if same_machine else [],
     )
 
