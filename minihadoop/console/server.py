@@ -10,7 +10,7 @@ from aiohttp import web
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.errors import ConfigError
-from minihadoop.gateways import monitoring, webhdfs, yarn
+from minihadoop.gateways import history, monitoring, webhdfs, yarn
 from minihadoop.gateways.access import guard
 from minihadoop.gateways.backend import BACKEND, Backend
 from minihadoop.gateways.errors import answer_errors
@@ -31,6 +31,7 @@ def build_application(backend: Backend) -> web.Application:
     guard(app, backend.config, open_paths={monitoring.LIVENESS_PATH})
     webhdfs.mount(app)
     yarn.mount(app)
+    history.mount(app)
     monitoring.mount(app)
     app.router.add_get("/", _index)
     app.router.add_get("/cluster", _index)  # YARN clients probe this page for a live master

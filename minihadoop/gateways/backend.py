@@ -11,6 +11,7 @@ from aiohttp import web
 from minihadoop.common.config import Config
 from minihadoop.hdfs.client import FileSystem
 from minihadoop.hdfs.client.admin import Admin
+from minihadoop.mapreduce.history.client import HistoryClient
 from minihadoop.yarn.client import YarnClient
 
 P = ParamSpec("P")
@@ -23,6 +24,7 @@ class Backend:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.admin = Admin(config)
+        self.history = HistoryClient(config)
         self._fs = FileSystem(config)
         self._yarn = YarnClient(config)
         self.own_address = ""  # of this daemon's gRPC listener
@@ -46,6 +48,7 @@ class Backend:
         self._fs.close()
         self._yarn.close()
         self.admin.close()
+        self.history.close()
 
 
 BACKEND = web.AppKey("backend", Backend)

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import re
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -11,7 +12,7 @@ from minihadoop.hdfs import errors as hdfs
 
 log = logging.getLogger(__name__)
 
-_API_PREFIXES = ("/webhdfs/", "/ws/", "/proxy/", "/metrics", "/health")
+_API = re.compile(r"/(webhdfs/|(proxy/[^/]+/)?ws/|metrics|health)")
 _FS = "org.apache.hadoop.fs"
 _PROTOCOL = "org.apache.hadoop.hdfs.protocol"
 
@@ -58,7 +59,7 @@ def bad_request(message: str) -> RemoteError:
 
 def is_api(request: web.Request) -> bool:
     """Whether a program reads the answer, not a person."""
-    return request.path.startswith(_API_PREFIXES)
+    return bool(_API.match(request.path))
 
 
 @web.middleware

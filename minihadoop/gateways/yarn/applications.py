@@ -115,12 +115,12 @@ def change_priority(query: Query) -> Json:
 @api.route("/apps/{application}/appattempts")
 def attempts(query: Query) -> Json:
     report = _application(query).report()
-    return {"appAttempts": {"appAttempt": [_attempt_json(report.id, a) for a in report.attempts]}}
+    return {"appAttempts": {"appAttempt": [attempt_json(report.id, a) for a in report.attempts]}}
 
 
 @api.route(_ATTEMPT)
 def attempt(query: Query) -> Json:
-    return _attempt_json(query.parts["application"], _attempt(query))
+    return attempt_json(query.parts["application"], _attempt(query))
 
 
 @api.route(_ATTEMPT + "/containers")
@@ -166,7 +166,7 @@ def _application_json(query: Query, report: ApplicationReport) -> Json:
         "progress": 100 * report.progress,
         "diagnostics": report.diagnostics or report.waiting_reason,
         "trackingUI": "History" if report.state.is_final else "ApplicationMaster",
-        "trackingUrl": f"{query.origin}/ws/v1/cluster/apps/{report.id}",
+        "trackingUrl": f"{query.origin}/cluster/app/{report.id}",
         "clusterId": int(report.id.split("_")[1]),
         "applicationType": report.type,
         "applicationTags": ",".join(report.tags),
@@ -187,7 +187,7 @@ def _application_json(query: Query, report: ApplicationReport) -> Json:
     }
 
 
-def _attempt_json(application: str, attempt: AttemptReport) -> Json:
+def attempt_json(application: str, attempt: AttemptReport) -> Json:
     master = attempt.container
     return {
         "id": attempt.number,

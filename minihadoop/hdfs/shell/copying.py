@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.hdfs.shell.command import Options, command
 from minihadoop.hdfs.shell.places import Item, Place
+from minihadoop.hdfs.shell.reading import cat
 from minihadoop.hdfs.shell.session import Shell
 from minihadoop.hdfs.shell.transfer import Transfer
 
@@ -58,12 +59,15 @@ def move_from_local(shell: Shell, options: Options, operands: list[str]) -> None
     valued="t q",
 )
 def get(shell: Shell, options: Options, operands: list[str]) -> None:
-    """Copy files and folders to the local disk.
+    """Copy files and folders to the local disk. A <localdst> of - is standard output.
 
     -f  replace files that exist
     -p  keep times, mode and, where you may, owner
     -crc, -ignoreCrc, -t, -q  have no effect: checksums are always verified, and never stored
     """
+    if operands[1:] and operands[-1] == "-":
+        cat(shell, {}, operands[:-1])
+        return
     pairs = _Destination(shell, operands, local=True).pairs(overwrite="f" in options)
     Transfer(shell, overwrite="f" in options, preserve="top" * ("p" in options)).copy(pairs)
 
@@ -208,6 +212,8 @@ def _only(places: list[Place], operand: str) -> Place:
 
 def _standard_input() -> Iterator[bytes]:
     """What comes, and an empty chunk whenever nothing has come for a second."""
+    if sys.stdin is None:
+        raise InvalidRequest("Standard input is closed. Pipe something in, or name a file.")
     descriptor = sys.stdin.fileno()
     while True:
         if not select.select([descriptor], [], [], _PAUSE_S)[0]:

@@ -24,7 +24,7 @@ class LocalFileSystem:
         return os.path.realpath(path) if ".." in path.split("/") else os.path.abspath(path)
 
     def stat(self, path: str, *, locations: bool = False) -> FileStatus:
-        found = os.stat(path)
+        found = os.stat(path, follow_symlinks=os.path.exists(path))  # a link may lead nowhere
         is_dir = stat.S_ISDIR(found.st_mode)
         return FileStatus(
             path,

@@ -54,7 +54,7 @@ def run(words: list[str], progress: Progress, *, dashless: bool = False) -> int:
     try:
         settings, words = take_generic_options(words)
     except UsageError as error:
-        return _refuse(str(error), _overview())
+        return _refuse(str(error))
     if not words:
         return _refuse(_overview())
     typed, *words = words

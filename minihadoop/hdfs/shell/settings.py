@@ -20,6 +20,11 @@ class Settings:
 
 def take_generic_options(words: list[str]) -> tuple[Settings, list[str]]:
     """The settings that the leading generic options make, and the words after them."""
+    if words and words[-1].endswith("\r"):
+        raise UsageError(
+            f"{words[-1]!r} ends in a carriage return, so the script has Windows line ends. "
+            "Save it with Unix ones. If a name really ends so, match that character with ?."
+        )
     properties: dict[str, str] = {}
     from_files: dict[str, str] = {}
     rest = list(words)

@@ -24,6 +24,7 @@ TREE = {"d/a": b"12345", "d/big": bytes(123456), "d/e/b": b"123", "f": b"x\n", "
         ("ls $D", 255, "ls: Unknown command\nDid you mean -ls?  This command begins with a dash."),
         ("-lss", 255, "-lss: Unknown command\nDid you mean `-ls`?"),
         ("", 255, "Usage: hadoop fs [generic options]\n\t[-appendToFile "),
+        ("-mkdir '$D/new\r'", 255, "'$D/new\\r' ends in a carriage return"),
         ("-D", 255, "Missing argument for option: D"),
         ("-D dfs.blocksize=big -ls", 255, "dfs.blocksize: 'big' is not a size"),
         ("-stat %n", 255, "-stat: Not enough arguments: expected 1 but got 0"),

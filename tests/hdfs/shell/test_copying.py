@@ -1,7 +1,11 @@
 import os
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
+from minihadoop.hdfs.shell import main
 
 
 def make_local(files):
@@ -111,6 +115,11 @@ def test_getmerge_replaces_its_target_only_when_whole(dfs, given):
     assert Path("out").read_bytes() == b"c"
 
 
+def test_get_to_standard_output(dfs, given):
+    given({"f": b"text"})
+    assert dfs("-get $D/f -").out == "text" and os.listdir() == []
+
+
 def test_special_files_are_read_as_streams(dfs, contents):
     reading, writing = os.pipe()
     os.write(writing, b"piped")
@@ -118,3 +127,22 @@ def test_special_files_are_read_as_streams(dfs, contents):
     dfs(f"-put /dev/fd/{reading} $D/f")
     os.close(reading)
     assert contents() == {"f": b"piped"}
+
+
+def test_progress_is_told_the_total_and_every_byte(command_line, monkeypatch):
+    transfers = []
+
+    @contextmanager
+    def progress(label, total):
+        steps = []
+        yield steps.append
+        transfers.append((label, total, sum(steps)))
+
+    dfs = command_line(lambda words: main.run(words, progress))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    make_local({"d/small": bytes(10), "d/large": bytes(2_000_000)})
+    for line in ("-put d $D/a", "-cp $D/a $D/b", "-get $D/b back", "-getmerge $D/b all"):
+        dfs(line)
+    labels = "d", "/a", "/b", "getmerge"
+    assert all(label.endswith(end) for (label, *_), end in zip(transfers, labels, strict=True))
+    assert {(total, done) for _, total, done in transfers} == {(2_000_010, 2_000_010)}
