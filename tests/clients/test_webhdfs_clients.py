@@ -97,7 +97,7 @@ def test_curl(cluster, fs, folder, tmp_path):
     (tmp_path / "data").write_bytes(DATA)
     curl("-T", tmp_path / "data", f"{base}/file?op=CREATE")
     curl("-X", "POST", "--data-binary", "end", f"{base}/file?op=APPEND")
-    curl("-T", "-", f"{base}/piped?op=CREATE&data=true", input=DATA)
+    curl("-T", "-", f"{base}/piped?op=CREATE", input=DATA)
     assert curl(f"{base}/file?op=OPEN") == DATA + b"end"
     assert fs.read_bytes(f"{folder}/piped") == DATA
     assert (

@@ -37,8 +37,8 @@ def text(shell: Shell, options: Options, operands: list[str]) -> None:
 
     def show(item: Item) -> None:
         start = b"".join(item.chunks(0, 4))
-        if _JAVA_CONTAINER.match(start):
-            raise item.error(errno.ENOTSUP, "SequenceFile and Avro files cannot be shown as text")
+        if _JAVA_CONTAINER.match(start) or item.name.endswith((".snappy", ".lzo")):
+            raise item.error(errno.ENOTSUP, "SequenceFile, Avro, Snappy and LZO cannot be unpacked")
         extension = ".gz" if start.startswith(b"\x1f\x8b") else posixpath.splitext(item.name)[1]
         if start and (codec := _CODECS.get(extension.lower())):
             _print_unpacked(shell, item, codec)

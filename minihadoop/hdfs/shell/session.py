@@ -147,7 +147,7 @@ class Shell:
         """What `operand` matches, or else the path to be made."""
         if found := self.matches(operand):
             return list(found)
-        if is_pattern(operand):
+        if is_pattern(split_uri(operand)[2]):
             _raise_missing(operand)
         return [self.place(unescape(operand))]
 

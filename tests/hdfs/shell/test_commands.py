@@ -181,7 +181,8 @@ def test_text_unpacks_every_codec_and_names_damage(dfs, given):
         assert dfs(f"-text $D/{name}").out == text.decode()
     assert dfs("-text $D/SEQ").out == "SEQUEL\n"
     assert "text: `$D/cut.gz': Cannot be read as gzip" in dfs("-text $D/cut.gz", code=1).err
-    assert "SequenceFile" in dfs("-text $D/seq", code=1).err
+    given({"a.snappy": b"packed"})
+    assert dfs("-text $D/seq $D/a.snappy", code=1).err.count("cannot be unpacked") == 2
 
 
 def test_find_and_rmdir(dfs, given):
