@@ -4,10 +4,11 @@ import os
 import secrets
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
 from minihadoop.common.config import Config, load_config
@@ -33,6 +34,7 @@ class _Stage:
 
 # For each stage, those whose output it reads.
 _Needs = dict[_Stage, set[_Stage]]
+_Wait = Callable[[RunningJob], JobResult]
 
 
 class Pipeline:
@@ -54,7 +56,8 @@ class Pipeline:
         with FileSystem(config) as fs, scratch_folder(fs, self._scratch):
             needs = _plan(fs, self._stages)
             results: dict[_Stage, JobResult] = {}
-            with _Runner(config) as runner:
+            quiet = inline or not sys.stderr.isatty()
+            with _way_of_waiting(quiet=quiet) as waiting, _Runner(config, waiting) as runner:
                 for stage, result in _inline(needs, config) if inline else runner.run(needs):
                     results[stage] = result
                     wanted = {each for s in needs.keys() - results.keys() for each in needs[s]}
@@ -138,9 +141,10 @@ def _inline(needs: _Needs, config: Config) -> Iterator[tuple[_Stage, JobResult]]
 class _Runner(ThreadPoolExecutor):
     """Submits and awaits each job on a thread, where Ctrl-C cannot cut a submission in two."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, waiting: _Wait) -> None:
         super().__init__(MAX_JOBS_AT_ONCE, "pipeline")
         self._config = config
+        self._wait = waiting
         self._lock = threading.Lock()
         self._running: set[RunningJob] = set()
         self._stopping = False
@@ -154,7 +158,6 @@ class _Runner(ThreadPoolExecutor):
             started |= {self.submit(self._run_stage, stage): stage for stage in order.get_ready()}
             for future in wait(started, return_when=FIRST_COMPLETED).done:
                 stage, result = started.pop(future), future.result()
-                _tell(f"{result.id} ({result.name}) succeeded in {result.elapsed_s:.2f} s")
                 order.done(stage)
                 yield stage, result
 
@@ -174,13 +177,18 @@ class _Runner(ThreadPoolExecutor):
             is_late = self._stopping
         if is_late:
             job.kill()
-        _tell(f"{job.id} ({job.name}) was submitted")
-        result = job.wait()
+        result = self._wait(job)
         with self._lock:
             self._running.discard(job)
         return result
 
 
-def _tell(news: str) -> None:
-    if sys.stderr.isatty():
-        sys.stderr.write(f"{news}\n")
+@contextmanager
+def _way_of_waiting(*, quiet: bool) -> Iterator[_Wait]:
+    if quiet:
+        yield RunningJob.wait
+        return
+    from minihadoop.mapreduce.client.display import progress_bars, wait_on_one_bar
+
+    with progress_bars() as bars:
+        yield partial(wait_on_one_bar, bars=bars)

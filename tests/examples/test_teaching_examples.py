@@ -64,3 +64,10 @@ def test_pagerank_agrees_with_the_matrix(bench):
     found = {page: float(value) for page, value in map(str.split, bench.lines())}
     assert found == pytest.approx(dict(zip("abcd", rank, strict=True)))
     assert not [each for each in bench.fs.listdir("/tmp") if "pipeline" in each.name]
+
+
+@pytest.mark.parametrize(("text", "lines"), [("", []), ("a b\nb a\n", ["a\t0.5", "b\t0.5"])])
+def test_pagerank_of_nothing_and_of_a_circle(bench, text, lines):
+    bench.put(text)
+    run_example("pagerank", bench.input, bench.new_output())
+    assert bench.lines() == lines

@@ -121,3 +121,13 @@ def test_mistakes_are_found_before_any_job_starts(bench, stages, error, message)
     with pytest.raises(error, match=message):
         pipeline.run()
     assert states(bench.folder) == []
+
+
+def test_a_terminal_is_told_of_each_job(bench, capsys, monkeypatch):
+    bench.put("x\n")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    pipeline = Pipeline()
+    between = pipeline.add(appending("", name="[/first]"), bench.input)
+    pipeline.add(appending("", name="second"), between, bench.new_output())
+    results, shown = pipeline.run(), capsys.readouterr().err
+    assert all(f"{each.id} ({each.name}) succeeded in" in shown for each in results)
