@@ -17,7 +17,6 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from minihadoop.mapreduce.context import Context
@@ -100,11 +99,7 @@ class RowFinder:
             columns.from_arrow(bounds[:-1]).cast(INT),
             columns.from_layout(BYTES, bounds - bounds[0], data),
         )
-        spaces = " \t".replace(self._delimiter, "")
-        blank = pc.match_substring_regex(rows.values, f"^[{spaces}]*[\r\n]*$")
-        if blank.true_count:
-            rows = rows.take(np.flatnonzero(~blank.to_numpy(zero_copy_only=False)))
-        if rows:
+        if rows := lines.without_blanks(rows, " \t".replace(self._delimiter, "")):
             yield rows
 
     def _row_ends(self, text: memoryview, inside: bool) -> tuple[Indices, bool]:

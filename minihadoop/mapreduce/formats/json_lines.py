@@ -9,14 +9,13 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from minihadoop.mapreduce.context import Context
 from minihadoop.mapreduce.errors import InvalidJob
 from minihadoop.mapreduce.formats.codecs import Sink
 from minihadoop.mapreduce.formats.fields import rows_of
 from minihadoop.mapreduce.formats.inputs import JsonLinesInput
-from minihadoop.mapreduce.formats.lines import read_lines
+from minihadoop.mapreduce.formats.lines import read_lines, without_blanks
 from minihadoop.mapreduce.formats.options import arrow_types
 from minihadoop.mapreduce.formats.outputs import JsonLinesOutput
 from minihadoop.mapreduce.records import columns, tables
@@ -30,12 +29,7 @@ _SYNTAX = msgspec.json.Decoder(msgspec.Raw)
 
 def read_json_lines(format: JsonLinesInput, piece: Piece, context: Context) -> Iterator[Batch]:
     schema = pa.schema(arrow_types(format.fields))
-    for batch in read_lines(piece, context):
-        blank = pc.match_substring_regex(batch.values.view(BYTES), r"^\s*$")
-        if blank.true_count:
-            batch = batch.take(np.flatnonzero(~blank.to_numpy(zero_copy_only=False)))
-        if not batch:
-            continue
+    for batch in filter(None, map(without_blanks, read_lines(piece, context))):
         if not _is_json(batch.values):
             _check_each(batch, piece.path)
         if format.fields:

@@ -63,6 +63,17 @@ def lines_between(
             return
 
 
+def without_blanks(batch: Batch, spaces: str = " \t") -> Batch:
+    """Less the records whose value has nothing but `spaces` and line ends."""
+    offsets, data = columns.layout(batch.values)
+    # Few lines begin as a blank one could, so few need the regular expression.
+    begins_low = data.take(offsets[:-1], mode="clip") <= ord(" ") if len(data) else True
+    suspects = np.flatnonzero(begins_low | (np.diff(offsets) == 0))
+    texts = columns.take(batch.values.view(BYTES), suspects)
+    blank = pc.match_substring_regex(texts, f"^[{spaces}\r\n]*$").to_numpy(zero_copy_only=False)
+    return batch.take(np.delete(np.arange(len(batch)), suspects[blank])) if blank.any() else batch
+
+
 def whole_lines(chunks: Iterable[Chunk]) -> Iterator[memoryview]:
     """The same bytes, cut only at line ends."""
     pending: list[Chunk] = []

@@ -59,10 +59,10 @@ class ParquetWriter:
                     _refuse_mixed(name, values)
                 is_nested = declared is not None and pa.types.is_nested(declared)
                 values = pa.array(values, declared if is_nested else None)
+                if pa.types.is_decimal(values.type):
+                    values = values.cast(_widest(values.type))
             if values.type == TEXT:
                 values.validate(full=True)  # it may hold bytes that are not UTF-8
-            if declared is None and pa.types.is_decimal(values.type):
-                return values.cast(_widest(values.type))
             return _as(declared or _USUAL_TYPES.get(values.type, values.type), values)
         except InvalidJob:
             raise

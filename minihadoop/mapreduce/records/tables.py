@@ -55,8 +55,10 @@ def _infer(lines: Column) -> Any:
     """Arrow's own inference, less its guesses: text stays text, and an int is never a float."""
     try:
         table = parse_json(lines)
-        if any(pa.types.is_timestamp(leaf.type) for _, leaf in _leaves(table)):
-            table = parse_json(lines, pa.schema(_untimed(pa.struct(table.schema))))
+        guessed = pa.struct(table.schema)
+        # Older releases of Arrow also lose the nulls in a list whose type they have yet to learn.
+        if _unguessed(guessed) != guessed or "list<" in str(guessed):
+            table = parse_json(lines, pa.schema(_unguessed(guessed)))
         floats = [leaf for _, leaf in _leaves(table) if pa.types.is_floating(leaf.type)]
         if any(pc.any(pc.equal(pc.floor(leaf), leaf)).as_py() for leaf in floats):
             _refuse_ints_among_floats(lines, table.schema)
@@ -88,9 +90,10 @@ def _leaves(table: Any) -> Iterator[tuple[str, Any]]:
             yield name, values
 
 
-def _untimed(kind: Any) -> Any:
+def _unguessed(kind: Any) -> Any:
     if pa.types.is_struct(kind):
-        return pa.struct([(field.name, _untimed(field.type)) for field in kind])
+        return pa.struct([(field.name, _unguessed(field.type)) for field in kind])
     if pa.types.is_list(kind):
-        return pa.list_(_untimed(kind.value_type))
+        is_unknown = pa.types.is_null(kind.value_type)
+        return pa.list_(pa.string() if is_unknown else _unguessed(kind.value_type))
     return pa.string() if pa.types.is_timestamp(kind) else kind

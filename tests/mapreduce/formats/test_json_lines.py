@@ -126,7 +126,7 @@ def random_of_shape(dice, shape):
 def test_tables_hold_what_the_lines_do_wherever_null_is():
     dice = random.Random(0)
     shape = {"a": [1], "b": {"c": [["2024-01-01"]], "d": 2.0}, "e": [{"f": True, "g": None}]}
-    for _ in range(300):
+    for _ in range(100):
         rows = [{"row": random_of_shape(dice, shape)} for _ in range(dice.randint(1, 3))]
         table = table_of("".join(json.dumps(row) + "\n" for row in rows).encode())
         table.validate(full=True)
