@@ -1,3 +1,5 @@
+import os
+import signal
 import sys
 import time
 
@@ -68,6 +70,19 @@ def test_a_killed_job_ends_with_its_attempts(bench, history):
     job.kill()
     wait_until(lambda: listed(history, job.id).status.state == KILLED)
     assert {attempt.state for attempt in history.attempts(job.id)} == {KILLED}
+
+
+def test_a_job_whose_masters_die_ends_with_its_attempts(bench, history):
+    bench.put("one\n")
+    job = bench.submit(Job(endless))
+    for masters in (1, 2):
+        wait_until(lambda masters=masters: len(list(history.attempts(job.id))) == masters)
+        containers = job.application.containers()
+        (pid,) = (each.pid for each in containers if each.is_master and each.state == "RUNNING")
+        os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: listed(history, job.id).status.state == FAILED)
+    first, second = history.attempts(job.id)
+    assert (first.state, first.error, second.state) == (KILLED, "Its master was replaced.", KILLED)
 
 
 def test_a_job_whose_master_never_starts_is_known(bench, history):
