@@ -5,7 +5,9 @@ keys keep the order of their runs, so a reducer sees its values in the same orde
 """
 
 from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from minihadoop.mapreduce.records import sorting
@@ -14,18 +16,15 @@ from minihadoop.mapreduce.records.keys import Encodings
 from minihadoop.mapreduce.records.runs import Run, read_run, write_run
 
 
-def merge(runs: Sequence[Run], chunk_weight: int) -> Iterator[Batch]:
+def merge(runs: Sequence[Run]) -> Iterator[Batch]:
     """Batches, each unsorted within, of which none holds a key less than one given before."""
-    cursors = [_Cursor(run, chunk_weight) for run in runs]
+    cursors = [_Cursor(run) for run in runs]
     while cursors := [cursor for cursor in cursors if cursor.refill()]:
         # Rows still on disk come no earlier than the last row loaded from their run.
-        limits = [(c.last_key(), index) for index, c in enumerate(cursors) if c.has_more]
-        if not limits:
-            yield Batch.concat([cursor.rows for cursor in cursors])
-            return
-        limit, limiting = min(limits)
-        parts = [c.take_until(limit, index <= limiting) for index, c in enumerate(cursors)]
-        yield Batch.concat([part for part in parts if part is not None])
+        limits = [(each.last_key, index) for index, each in enumerate(cursors) if each.has_more]
+        limit, limiting = min(limits) if limits else (None, 0)
+        parts = (each.take_until(limit, index <= limiting) for index, each in enumerate(cursors))
+        yield Batch.concat(list(chain.from_iterable(parts)))
 
 
 def narrow(
@@ -34,7 +33,7 @@ def narrow(
     """Merge neighbours into the file `scratch` until no more than `width` runs are left."""
 
     def chunks(neighbours: Sequence[Run]) -> Iterator[Batch]:
-        for batch in merge(neighbours, chunk_weight):
+        for batch in merge(neighbours):
             yield from batch.in_order(sorting.sort(batch.sortable()).order, chunk_weight)
             progress()
 
@@ -52,39 +51,43 @@ def narrow(
 class _Cursor:
     """The loaded, not yet given rows of one run."""
 
-    rows: Batch
-
-    def __init__(self, run: Run, chunk_weight: int) -> None:
+    def __init__(self, run: Run) -> None:
         self._chunks = read_run(run)
         self._upcoming = next(self._chunks, None)
-        self._low_weight = chunk_weight // 2
-        self._weight = 0
+        self._loaded: deque[tuple[Batch, Encodings]] = deque()
+        self._given = 0  # rows of the first loaded chunk
+        self._next_key = self.last_key = b""
 
     @property
     def has_more(self) -> bool:
         return self._upcoming is not None
 
     def refill(self) -> bool:
-        """Load the next chunk when few rows are left. False when the run is used up."""
-        if self._upcoming is not None and self._weight <= self._low_weight:
-            self._hold(
-                Batch.concat([self.rows, self._upcoming]) if self._weight else self._upcoming
-            )
+        """Keep over half a chunk loaded, so that each round gives much. False when used up."""
+        if self._upcoming is not None and self._runs_low():
+            keys = Encodings(self._upcoming.sortable())
+            self._next_key = self._next_key if self._loaded else keys[0]
+            self.last_key = keys[len(keys) - 1]
+            self._loaded.append((self._upcoming, keys))
             self._upcoming = next(self._chunks, None)
-        return self._weight > 0
+        return bool(self._loaded)
 
-    def last_key(self) -> bytes:
-        return self._keys[len(self._keys) - 1]
+    def take_until(self, limit: bytes | None, inclusive: bool = True) -> Iterator[Batch]:
+        """The loaded rows before `limit`, or all of them."""
+        search = bisect_right if inclusive else bisect_left
+        while self._loaded and (limit is None or self._next_key <= limit):
+            rows, keys = self._loaded[0]
+            first = self._given
+            end = self._given = len(keys) if limit is None else search(keys, limit, first)
+            if first < end:
+                yield rows if end - first == len(keys) else rows[first:end]
+            if end < len(keys):
+                self._next_key = keys[end]
+                return
+            self._loaded.popleft()
+            self._given = 0
 
-    def take_until(self, limit: bytes, inclusive: bool) -> Batch | None:
-        count = (bisect_right if inclusive else bisect_left)(self._keys, limit)
-        if not count:
-            return None
-        taken = self.rows[:count]
-        self._hold(self.rows[count:])
-        return taken
-
-    def _hold(self, rows: Batch) -> None:
-        self.rows = rows
-        self._weight = rows.weight if len(rows) else 0
-        self._keys = Encodings(rows.sortable())
+    def _runs_low(self) -> bool:
+        if len(self._loaded) != 1:
+            return not self._loaded
+        return 2 * self._given >= len(self._loaded[0][1])

@@ -128,7 +128,7 @@ class Attempt:
         context.add(Standard.REDUCE_INPUT_GROUPS, 0)
         context.add(Standard.REDUCE_INPUT_RECORDS, 0)
         try:
-            for groups in sorted_groups(merge(runs, budget.chunk), budget.slice, group_by):
+            for groups in sorted_groups(merge(runs), budget.slice, group_by):
                 context.add(Standard.REDUCE_INPUT_GROUPS, len(groups.starts) - groups.continues)
                 context.add(Standard.REDUCE_INPUT_RECORDS, len(groups.order))
                 yield groups

@@ -8,6 +8,7 @@ from minihadoop.mapreduce.records.sorting import MAX_ROWS
 
 # Python, Arrow and the buffers of HDFS, before any record is held.
 _BASE_MB = 100
+_MIN_CHUNK, _MAX_CHUNK = 256 << 10, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Budget:
     def of(cls, memory_mb: int, tuning: MapReduceConfig) -> "Budget":
         spill = tuning.sort_buffer_size or (max(memory_mb - _BASE_MB, 20) << 20) // 5
         spill = min(spill, MAX_ROWS * ROW_OVERHEAD // 2)
-        # A merge holds up to three chunks of each run.
-        chunk = max(1, min(spill // (3 * tuning.merge_width), 1 << 20))
-        return cls(spill, chunk, min(8 * chunk, 4 << 20), tuning.merge_width)
+        # A merge holds a few chunks of each run. Small chunks cost more than a second pass does.
+        chunks = spill // 2
+        chunk = min(max(chunks // tuning.merge_width, _MIN_CHUNK), _MAX_CHUNK, max(1, chunks // 4))
+        width = max(2, min(tuning.merge_width, chunks // chunk))
+        return cls(spill, chunk, 4 * chunk, width)

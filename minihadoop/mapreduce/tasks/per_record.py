@@ -18,6 +18,7 @@ from minihadoop.mapreduce.records.groups import Groups
 # Pairs become Arrow while their objects are still in the processor's cache.
 _MAX_PAIRS = 8192
 _MAX_WEIGHT = 1 << 20
+_NOT_PAIRS = (tuple, str, bytes, dict)
 
 
 class PerRecord:
@@ -98,13 +99,14 @@ class PerRecord:
 
     def _yielding(self, function: Callable[..., Any]) -> Callable[..., Pairs]:
         def generator(*arguments: Any) -> Pairs:
-            result = function(*arguments)
-            if isinstance(result, tuple | str | bytes | dict) and not _is_tuple_of_pairs(result):
+            if (result := function(*arguments)) is None:
+                return
+            if isinstance(result, _NOT_PAIRS) and not _is_tuple_of_pairs(result):
                 raise InvalidJob(
                     f"{self._name} returned {result!r:.80}. "
                     "It must yield (key, value) pairs, or return a list of them."
                 )
-            yield from result or ()
+            yield from result
 
         return generator
 

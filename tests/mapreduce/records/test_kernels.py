@@ -168,7 +168,7 @@ def test_a_merge_keeps_equal_keys_in_the_order_of_their_runs(tmp_path, seed):
         everything += pairs
         runs.append(store(tmp_path / "runs", pairs, dice.randint(1, 9)))
     runs = narrow(runs, width := dice.randint(2, 5), 200, tmp_path / "merged", lambda: None)
-    slices = list(sorted_groups(merge(runs, 200), 300))
+    slices = list(sorted_groups(merge(runs), 300))
     merged = [
         pair
         for rows in (groups.rows() for groups in slices)
