@@ -17,7 +17,8 @@ def daemon_addresses(config: Config) -> dict[DaemonId, str]:
 
 
 def is_daemon_address(config: Config, address: str) -> bool:
-    return any(address == known for _, known in _members(config))
+    # A node that its master remembers, but has not heard from, has an empty address.
+    return bool(address) and any(address == known for _, known in _members(config))
 
 
 def _members(config: Config) -> Iterator[tuple[DaemonId, str]]:

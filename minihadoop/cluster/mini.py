@@ -83,19 +83,19 @@ class MiniCluster:
 
     @property
     def webhdfs_url(self) -> str:
-        return self._web.webhdfs_url()
+        return self._web.webhdfs_url(tls=self.config.tls)
 
     @property
     def yarn_url(self) -> str:
-        return self._web.yarn_url()
+        return self._web.yarn_url(tls=self.config.tls)
 
     @property
     def console_url(self) -> str:
-        return self._web.console_url()
+        return self._web.console_url(tls=self.config.tls)
 
     @property
     def sign_in_link(self) -> str:
-        return self._web.sign_in_link(self.config.read_token())
+        return self._web.sign_in_link(self.config.read_token(), tls=self.config.tls)
 
     def start(self) -> Self:
         """Start whatever is not running, and wait until the cluster is ready."""

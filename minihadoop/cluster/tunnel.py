@@ -15,6 +15,7 @@ from http import HTTPStatus
 
 from minihadoop.cluster.membership import is_daemon_address
 from minihadoop.common.daemon import Daemon
+from minihadoop.common.errors import MiniHadoopError
 from minihadoop.common.rpc.transport import split_address, tunnel_login
 
 log = logging.getLogger(__name__)
@@ -79,12 +80,12 @@ class Tunnel:
             raise _Refused(HTTPStatus.PROXY_AUTHENTICATION_REQUIRED)
         if method != "CONNECT":
             raise _Refused(HTTPStatus.METHOD_NOT_ALLOWED)
-        if not await asyncio.to_thread(self._is_allowed, target):
-            log.warning("refused a connection to %r, which is not a daemon of ours", target)
-            raise _Refused(HTTPStatus.FORBIDDEN)
         try:
+            if not await asyncio.to_thread(self._is_allowed, target):
+                log.warning("refused a connection to %r, which is not a daemon of ours", target)
+                raise _Refused(HTTPStatus.FORBIDDEN)
             return await asyncio.open_connection(*split_address(target), limit=_CHUNK_SIZE)
-        except OSError:
+        except (OSError, MiniHadoopError):
             raise _Refused(HTTPStatus.BAD_GATEWAY) from None
 
 

@@ -127,6 +127,17 @@ def test_a_course_script_runs_from_nothing(home):
     assert not home.pids()
 
 
+def test_daemons_start_one_role_at_a_time_and_a_forced_format_wipes(home):
+    start = "hdfs --daemon start namenode; hdfs --daemon start datanode"
+    home.shell(f"{start}; echo hello | hdfs dfs -put - /a")
+    assert {role for role, _ in home.pids()} == {"namenode", "datanode"}
+    assert "minihadoop down" in home.refusal("hdfs", "namenode", "-format", "-force")
+    home.shell(f"stop-dfs.sh; hdfs namenode -format -force; {start}")
+    with home.fs() as fs:
+        assert not fs.exists("/a")
+        fs.write_bytes("/b", b"the DataNodes belong to the new file system")
+
+
 def test_without_a_cluster_commands_say_what_to_do(home, tmp_path):
     assert home("down") == "Nothing was running.\n"
     for command in (["status"], ["logs"], ["node", "stop", "node1"]):

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 import uuid
 
 from minihadoop.cluster.ports import PortClaims
@@ -38,9 +39,9 @@ class Project:
             "MINIHADOOP_TUNNEL_PORT": str(self.tunnel_port),
         }
 
-    def compose(self, *arguments, check=True, **variables):
+    def compose(self, *arguments, check=True, stdin=subprocess.DEVNULL, **variables):
         options = {"env": self.env | variables, "cwd": self.work_folder, "timeout": 600}
-        return run(*self._command, *arguments, check=check, **options).stdout
+        return run(*self._command, *arguments, check=check, stdin=stdin, **options).stdout
 
     def up(self, *arguments, **variables):
         output = self.compose("up", "--wait", "--wait-timeout", 240, *arguments, **variables)

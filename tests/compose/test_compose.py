@@ -9,7 +9,7 @@ import sys
 import uuid
 from collections import Counter
 from urllib.error import HTTPError
-from urllib.request import urlopen
+from urllib.request import HTTPCookieProcessor, build_opener, urlopen
 
 import docker
 import pytest
@@ -203,6 +203,7 @@ def test_one_setting_lets_in_clients_that_have_no_token(project):
     assert sibling() == "refused 401\n"
     link = re.search(r"http://\S+key=\w+", project.compose("logs", "console"))[0]
     assert link.startswith(url)
+    assert build_opener(HTTPCookieProcessor()).open(link).status == 200
 
     project.up("console", MINIHADOOP_AUTH="simple")
     try:
@@ -215,6 +216,17 @@ def test_one_setting_lets_in_clients_that_have_no_token(project):
         assert metrics["clusterMetrics"]["activeNodes"] >= 3
     finally:
         project.up("console")
+
+
+def test_a_backup_brings_back_the_namenodes_lost_volume(project):
+    project.client("minihadoop backup saved")
+    project.compose("down")
+    project.docker.volumes.get(f"{project.name}_namenode").remove()
+    restore = ["namenode", "sh", "-c", "cat > saved && minihadoop restore saved"]
+    with (project.work_folder / "saved").open("rb") as saved:
+        project.compose("run", "--rm", "-T", *restore, stdin=saved)
+    project.up()
+    project.client("hdfs dfs -cat /replicated | cmp - text")
 
 
 def test_a_fourth_worker_joins_and_data_survives_down_and_up(project, host, fs):
