@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from minihadoop.hdfs.client import FileSystem
 from minihadoop.mapreduce.counters import MAX_COUNTERS, MAX_NAME_LENGTH, CounterKey, Standard
 from minihadoop.mapreduce.errors import InvalidJob
+
+if TYPE_CHECKING:
+    from minihadoop.hdfs.client import FileSystem
 
 _current: ContextVar["Context"] = ContextVar("task context")
 
@@ -21,7 +23,7 @@ def _no_named_outputs(name: str, key: object, value: object) -> None:
 
 @dataclass
 class Context:
-    fs: FileSystem
+    fs: "FileSystem"
     settings: Mapping[str, Any]
     job_id: str
     attempt_id: str

@@ -6,13 +6,13 @@ from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from minihadoop.common.config import Config
 from minihadoop.mapreduce import formats, steps
 from minihadoop.mapreduce.api import Mapper, Operator, Reducer
 from minihadoop.mapreduce.errors import InvalidJob
 from minihadoop.mapreduce.formats import InputFormat, OutputFormat
 
 if TYPE_CHECKING:
+    from minihadoop.common.config import Config
     from minihadoop.mapreduce.client.running import JobResult, RunningJob
 
 MapStep = Callable[..., Any] | Mapper | Operator
@@ -116,7 +116,7 @@ class Job:
         output: HdfsPath,
         *,
         inline: bool = False,
-        config: Config | None = None,
+        config: "Config | None" = None,
     ) -> "JobResult":
         """Run the job to its end; Ctrl-C kills it. Raises JobFailed unless it succeeds.
 
@@ -131,7 +131,7 @@ class Job:
         return run(self, inputs, output, config)
 
     def submit(
-        self, inputs: Inputs, output: HdfsPath, *, config: Config | None = None
+        self, inputs: Inputs, output: HdfsPath, *, config: "Config | None" = None
     ) -> "RunningJob":
         """Start the job and return. It goes on whatever becomes of this process."""
         from minihadoop.mapreduce.client.submission import submit

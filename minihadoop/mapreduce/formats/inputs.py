@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, ClassVar
 
-from minihadoop.hdfs.client import FileStatus, FileSystem
 from minihadoop.mapreduce.context import Context
 from minihadoop.mapreduce.errors import InvalidJob
 from minihadoop.mapreduce.formats import codecs
@@ -21,6 +20,7 @@ from minihadoop.mapreduce.formats.options import (
 from minihadoop.proto.mapreduce_pb2 import Piece
 
 if TYPE_CHECKING:
+    from minihadoop.hdfs.client import FileStatus, FileSystem
     from minihadoop.mapreduce.records.batch import Batch
 
 MAX_NLINE_MAPS = 100_000
@@ -30,7 +30,7 @@ class InputFormat:
     # Whether many small files may go to one map.
     may_pack: ClassVar[bool] = True
 
-    def cuts(self, fs: FileSystem, file: FileStatus) -> list[int] | None:
+    def cuts(self, fs: "FileSystem", file: "FileStatus") -> list[int] | None:
         """The offsets at which `file` must be split, or None if any will do."""
         codecs.refuse_unreadable(file.path)
         return [] if codecs.codec_of(file.path) else None
@@ -80,7 +80,7 @@ class NLineInput(InputFormat):
     def __post_init__(self) -> None:
         check_count("lines", self.lines, least=1)
 
-    def cuts(self, fs: FileSystem, file: FileStatus) -> list[int]:
+    def cuts(self, fs: "FileSystem", file: "FileStatus") -> list[int]:
         if super().cuts(fs, file) is not None:
             raise InvalidJob(f"{file.path} cannot be cut into lines. Put it in uncompressed.")
         starts = islice(_line_starts(fs, file), self.lines - 1, None, self.lines)
@@ -98,7 +98,7 @@ class NLineInput(InputFormat):
         return read_cut_lines(piece, context)
 
 
-def _line_starts(fs: FileSystem, file: FileStatus) -> Iterator[int]:
+def _line_starts(fs: "FileSystem", file: "FileStatus") -> Iterator[int]:
     """Where each line but the first begins."""
     position, last = 0, b""
     for chunk in fs.read_range(file.path, 0, file.size):
@@ -115,7 +115,7 @@ class WholeFileInput(InputFormat):
 
     binary: bool = False
 
-    def cuts(self, fs: FileSystem, file: FileStatus) -> list[int]:
+    def cuts(self, fs: "FileSystem", file: "FileStatus") -> list[int]:
         return []
 
     def read(self, piece: Piece, context: Context) -> Iterator["Batch"]:
@@ -188,7 +188,7 @@ class ParquetInput(InputFormat):
     def __post_init__(self) -> None:
         normalize_names(self, "columns")
 
-    def cuts(self, fs: FileSystem, file: FileStatus) -> None:
+    def cuts(self, fs: "FileSystem", file: "FileStatus") -> None:
         return None  # whatever its name says, the compression is inside
 
     def read(self, piece: Piece, context: Context) -> Iterator["Batch"]:
