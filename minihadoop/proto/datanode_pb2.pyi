@@ -130,11 +130,14 @@ class Packet(_message.Message):
     SUMS_FIELD_NUMBER: _builtins.int
     THEN_FIELD_NUMBER: _builtins.int
     PIPELINE_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
     block_id: _builtins.int
     stamp: _builtins.int
     offset: _builtins.int
     sums: _builtins.bytes
     then: Global___Packet.Then.ValueType
+    acknowledged: _builtins.int
+    """The bytes before this were stored. A node that lacks them need not wait for them."""
     @_builtins.property
     def pipeline(self) -> _containers.RepeatedCompositeFieldContainer[Global___Packet.Hop]:
         """The whole pipeline, so that the frame is forwarded as it came."""
@@ -148,10 +151,11 @@ class Packet(_message.Message):
         sums: _builtins.bytes = ...,
         then: Global___Packet.Then.ValueType = ...,
         pipeline: _abc.Iterable[Global___Packet.Hop] | None = ...,
+        acknowledged: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["block_id", b"block_id", "offset", b"offset", "pipeline", b"pipeline", "stamp", b"stamp", "sums", b"sums", "then", b"then"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "block_id", b"block_id", "offset", b"offset", "pipeline", b"pipeline", "stamp", b"stamp", "sums", b"sums", "then", b"then"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -75,7 +75,11 @@ class Pipeline:
                 self._acknowledged, self._pauses = self._flights.popleft().end, None
 
     def _launch(self, packet: Packet, data: Buffer, inline: bool = False) -> None:
-        packet.block_id, packet.stamp = self._id, self._stamp
+        packet.block_id, packet.stamp, packet.acknowledged = (
+            self._id,
+            self._stamp,
+            self._acknowledged,
+        )
         del packet.pipeline[:]
         packet.pipeline.extend(Packet.Hop(name=n.name, address=n.address) for n in self._nodes)
         frame = pack(packet, data)

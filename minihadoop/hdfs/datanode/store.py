@@ -79,7 +79,9 @@ class ReplicaStore:
             replica = self.replicas.get(packet.block_id)
             if replica and (replica.stamp != packet.stamp or replica.state != OPEN):
                 raise NoSuchReplica("it has been closed, or given to another writer")
-            return (replica.length if replica else 0) >= packet.offset
+            if (length := replica.length if replica else 0) < packet.acknowledged:
+                raise NoSuchReplica("it has been deleted, or lost in a restart")
+            return length >= packet.offset
 
         def write(replica: Replica) -> Replica:
             if verify:

@@ -18,7 +18,9 @@ def options(**settings):
 
 
 def columns(rows):
-    return Replicas(**dict(zip(("ids", "stamps", "sizes", "states"), zip(*rows, strict=True), strict=False)))
+    return Replicas(
+        **dict(zip(("ids", "stamps", "sizes", "states"), zip(*rows, strict=True), strict=False))
+    )
 
 
 class FakeNode:
