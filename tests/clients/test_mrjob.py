@@ -50,6 +50,7 @@ def mrjob(cluster, tmp_path):
     def launch(text, *options):
         (tmp_path / "job.py").write_text(JOB)
         (tmp_path / "in.txt").write_text(text)
+        options += "--python-bin", sys.executable  # another may be too new for mrjob
         command = sys.executable, "job.py", "-r", "hadoop", "--no-conf", *options, "in.txt"
         return run(*command, cwd=tmp_path, env=cluster.env, check=False)
 

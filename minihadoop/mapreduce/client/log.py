@@ -3,6 +3,7 @@
 import sys
 from datetime import datetime
 
+from minihadoop.common.config import load_config
 from minihadoop.mapreduce.client.running import JobResult, RunningJob
 from minihadoop.mapreduce.counters import Counters
 from minihadoop.proto.mapreduce_pb2 import FAILED, KILLED, RUNNING, JobStatus
@@ -16,7 +17,10 @@ def log(level: str, logger: str, message: str) -> None:
 
 
 def log_submitted(job: RunningJob) -> None:
+    config = load_config()
+    console = config.web.console_url(tls=config.tls)
     log("INFO", "impl.YarnClientImpl", f"Submitted application {job.application.id}")
+    log("INFO", _JOB, f"The url to track the job: {console}jobs/{job.id}")
     log("INFO", _JOB, f"Running job: {job.id}")
 
 

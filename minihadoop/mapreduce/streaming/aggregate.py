@@ -20,7 +20,7 @@ from minihadoop.mapreduce.records import columns, sorting
 from minihadoop.mapreduce.records.batch import Batch
 from minihadoop.mapreduce.records.columns import BYTES, FLOAT, INT, TEXT, Column, Indices
 from minihadoop.mapreduce.records.groups import Groups
-from minihadoop.mapreduce.streaming.fields import cut
+from minihadoop.mapreduce.streaming.fields import Fields
 
 
 class _Rows(NamedTuple):
@@ -55,7 +55,7 @@ def _fold(batch: Batch, *, final: bool) -> Batch:
     starts = sorting.run_starts(batch.keys)
     keys = columns.take(batch.keys, starts)
     groups = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(batch)))
-    named = cut(keys, b":", 1)
+    named = Fields.of_column(keys, b":").cut_after(1)
     kinds = named.keys.dictionary_encode()
     kind_of_row = kinds.indices.to_numpy()[groups]
     results = []

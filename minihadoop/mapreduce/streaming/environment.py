@@ -12,9 +12,12 @@ from minihadoop.mapreduce.streaming.steps import Command
 _MAX_VALUE = 120_000
 
 
-def inherited() -> dict[str, str]:
-    """The container's own variables. A write for every line would be several times as slow."""
-    return {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+def inherited(command: Command) -> dict[str, str]:
+    """The container's own variables."""
+    variables = dict(os.environ)
+    variables.pop("PYTHONUNBUFFERED", None)  # a write for every line is several times as slow
+    variables["PATH"] = os.pathsep.join(filter(None, [command.path, *os.get_exec_path()]))
+    return variables
 
 
 def environment_of(command: Command, context: Context, base: dict[str, str]) -> dict[str, str]:

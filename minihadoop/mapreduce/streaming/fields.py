@@ -3,19 +3,31 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from minihadoop.mapreduce.formats.lines import line_bounds
 from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.batch import Batch
 from minihadoop.mapreduce.records.columns import TEXT, Column, Indices
 
+Bytes = NDArray[np.uint8]
+
 
 class Fields:
-    """The rows of `column`, as a separator divides them. Positions are offsets into its data."""
+    """Rows of text, at least one, as a separator divides them. Positions are offsets in `data`."""
 
-    def __init__(self, column: Column, separator: bytes) -> None:
-        offsets, self._data = columns.layout(column)
-        self.begins, self.ends = offsets[:-1], offsets[1:]
+    def __init__(self, data: Bytes, begins: Indices, ends: Indices, separator: bytes) -> None:
+        self._data, self.begins, self.ends = data, begins, ends
         self._width = len(separator)
-        self._matches = _find(self._data, separator, offsets[0], offsets[-1])
+        self._matches = _find(data, separator, begins[0], ends[-1])
+
+    @classmethod
+    def of_column(cls, column: Column, separator: bytes) -> "Fields":
+        offsets, data = columns.layout(column)
+        return cls(data, offsets[:-1], offsets[1:], separator)
+
+    @classmethod
+    def of_lines(cls, text: memoryview, separator: bytes) -> "Fields":
+        bounds = line_bounds(text)
+        return cls(np.frombuffer(text, np.uint8), bounds[:-1:2], bounds[1::2], separator)
 
     def end_of(self, field: int) -> Indices:
         """Where the separator after `field` stands. A row that has none there gives its end."""
@@ -41,7 +53,7 @@ class Fields:
         """A range of each row."""
         # An array of the ranges and the gaps in turn lies over the data; taking copies the ranges.
         bounds = np.empty(2 * len(begins) + 1, np.int64)
-        bounds[:-1:2], bounds[1::2], bounds[-1] = begins, ends, ends[-1] if len(ends) else 0
+        bounds[:-1:2], bounds[1::2], bounds[-1] = begins, ends, ends[-1]
         ranges = columns.from_layout(TEXT, bounds, self._data)
         return columns.take(ranges, np.arange(0, len(ranges), 2))
 
@@ -50,13 +62,11 @@ class Fields:
         after = np.minimum(separators + self._width, self.ends)
         return Batch(self.between(self.begins, separators), self.between(after, self.ends))
 
-
-def cut(lines: Column, separator: bytes, key_fields: int) -> Batch:
-    fields = Fields(lines, separator)
-    return fields.cut_at(fields.end_of(key_fields))
+    def cut_after(self, field: int) -> Batch:
+        return self.cut_at(self.end_of(field))
 
 
-def _find(data: NDArray[np.uint8], separator: bytes, start: int, end: int) -> Indices:
+def _find(data: Bytes, separator: bytes, start: int, end: int) -> Indices:
     last = max(start, end - len(separator) + 1)
     matches = np.flatnonzero(data[start:last] == separator[0])
     matches += start

@@ -48,7 +48,7 @@ def _ranges(
     keys: Column, specs: Sequence[KeySpec], separator: bytes
 ) -> Iterator[tuple[Column, Mask]]:
     """For each spec, its range of every key, and which keys are long enough to have one."""
-    fields = Fields(keys, separator)
+    fields = Fields.of_column(keys, separator)
     for spec in specs:
         begins = np.minimum(fields.begin_of(spec.field) + spec.byte - 1, fields.ends)
         if not spec.end_field:

@@ -30,12 +30,13 @@ def launch_of(command: Command, context: Context) -> tuple[list[str], dict[str, 
     # The task's folder comes before the PATH. An absolute path may mean a file of the image.
     if os.path.isfile(name) and not (command.image and os.path.isabs(name)):
         script = os.path.join(os.curdir, name)
-        name, *rest = [*interpreter_of(script), script, *rest]
+        words = [*interpreter_of(script), script, *rest]
+        name, *rest = words
     if Path(name).name in _SHELLS:
         script = next((word for word in rest if not word.startswith("-")), "")
         rest = [_with_unix_line_ends(word) if word == script else word for word in rest]
     if not command.image:
-        environment = environment_of(command, context, inherited())
+        environment = environment_of(command, context, inherited(command))
         program = shutil.which(name, path=environment["PATH"]) or _stand_in(name, command)
         return [program, *rest], environment
     fallback = _OR_PYTHON_3 if name != "python3" and _PYTHON_3.fullmatch(Path(name).name) else []

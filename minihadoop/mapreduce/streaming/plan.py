@@ -36,6 +36,7 @@ class Plan:
 
     def __init__(self, options: Options, *, same_machine: bool) -> None:
         self._options = options
+        self._same_machine = same_machine
         self.properties = options.properties()
         self.inputs, self.output = options.all("input"), options.first("output") or ""
         self.notes: list[str] = []
@@ -104,9 +105,8 @@ class Plan:
                     "refuses to treat as text. To pass the lines through, use -mapper cat."
                 )
             reducing["partitioner"] = offset_partitions
-        name = " | ".join(
-            filter(None, [self._named("mapper"), reducers and self._named("reducer")])
-        )
+        roles = ("mapper", "reducer") if reducers else ("mapper",)
+        name = " | ".join(filter(None, map(self._named, roles)))
         return Job(
             mapper,
             **reducing,
@@ -172,7 +172,8 @@ class Plan:
         task_env, own_env = self._task_env(task), dict(self._options.pairs("cmdenv"))
         may_exit_nonzero = not self.properties.flag("stream.non.zero.exit.is.failure", True)
         image, mounts = _container(task_env | own_env)
-        return Command(role, words, task_env, own_env, may_exit_nonzero, image, mounts)
+        path = os.environ.get("PATH", "") if self._same_machine else ""
+        return Command(role, words, task_env, own_env, may_exit_nonzero, image, mounts, path)
 
     def _task_env(self, task: str) -> dict[str, str]:
         """`mapreduce.map.env=A=1,B=2`, and `mapreduce.map.env.A=1` for values with commas."""

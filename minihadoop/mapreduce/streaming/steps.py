@@ -23,6 +23,9 @@ class Command:
     # The Docker image that the command runs in. The task around it stays on the node.
     image: str | None = None
     mounts: Sequence[str] = ()
+    # The submitter's PATH, when the cluster is on its machine. It goes before the node's, so that
+    # a script finds the Python, and the `hadoop`, that it finds in its author's terminal.
+    path: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,13 @@
 """Streaming jobs on a cluster: the rules that the conformance cases leave out."""
 
+import os
 import re
+import signal
+import subprocess
 import zlib
 from collections import Counter
 
+import psutil
 import pytest
 
 from tests.support import ROOT, wait_until
@@ -229,4 +233,37 @@ def test_exit_codes(bench, fs, words, code):
     bench.put("a\n")
     bench.stream("-mapper", "cat", *words, code=code)
     assert bench.log.endswith("Streaming Command Failed!\n")
+    assert not fs.exists(bench.output)
+
+
+def test_a_script_finds_the_commands_that_its_submitter_does(bench, cluster, monkeypatch):
+    path = bench.put("stored\n")
+    monkeypatch.setenv("PATH", cluster.env["PATH"])
+    assert bench.stream(ONE_MAP, "-mapper", f"hadoop fs -cat {path}") == ["stored\t"]
+
+
+def test_a_folder_with_no_files_gives_an_empty_part(bench, fs):
+    fs.mkdir(bench.input)
+    assert bench.stream("-mapper", "cat", "-reducer", "wc -l") == []
+    assert bench.names() == ["_SUCCESS", "part-00000"]
+
+
+def test_options_may_hold_bytes_that_are_not_utf8(bench):
+    bench.put(b"b\xfe1\na;2\n")
+    thorn = os.fsdecode(b"\xfe")
+    separator = f"-Dstream.map.output.field.separator={thorn}"
+    mapper = f"env LC_ALL=C tr ; {thorn}"
+    assert bench.stream(separator, "-mapper", mapper) == ["a\t2", "b\t1"]
+
+
+def test_ctrl_c_kills_the_job_and_its_command(bench, cluster, fs, tmp_path):
+    bench.put("a\n")
+    mapper = f"sh -c 'echo $$ > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/pid; exec sleep 600'"
+    words = ["-input", bench.input, "-output", bench.new_output(), ONE_MAP, "-mapper", mapper]
+    with subprocess.Popen(["mapred", "streaming", *words], env=cluster.env) as client:
+        wait_until((tmp_path / "pid").exists)
+        command = psutil.Process(int((tmp_path / "pid").read_text()))
+        client.send_signal(signal.SIGINT)
+    assert client.returncode == 6
+    wait_until(lambda: not command.is_running())
     assert not fs.exists(bench.output)

@@ -14,7 +14,7 @@ from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.batch import Batch
 from minihadoop.mapreduce.records.groups import sorted_groups
 from minihadoop.mapreduce.streaming import aggregate
-from minihadoop.mapreduce.streaming.fields import cut
+from minihadoop.mapreduce.streaming.fields import Fields
 from minihadoop.mapreduce.streaming.key_specs import KeyFields, KeySpec, parse_key_specs
 
 RECORDED = json.loads((Path(__file__).parent / "recorded/hadoop.json").read_text())
@@ -105,7 +105,9 @@ def test_a_line_is_cut_at_the_nth_separator(separator):
         count = rng.choice([1, 1, 2, 3, 10**9])
         parts = [line.split(separator) for line in lines]
         expected = [(separator.join(p[:count]), separator.join(p[count:])) for p in parts]
-        assert pairs([cut(column(lines), separator.encode(), count)]) == expected
+        text = memoryview("".join(line + rng.choice(["\n", "\r\n"]) for line in lines).encode())
+        for make, source in (Fields.of_column, column(lines)), (Fields.of_lines, text):
+            assert pairs([make(source, separator.encode()).cut_after(count)]) == expected
 
 
 def aggregated(rows, weight=1 << 20, spills=1):
