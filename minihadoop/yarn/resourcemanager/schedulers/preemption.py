@@ -15,7 +15,7 @@ from minihadoop.yarn.resourcemanager.schedulers.queues import Allocation, App, Q
 from minihadoop.yarn.resourcemanager.schedulers.scheduler import Scheduler
 
 # Bounds on the work of one plan. What they leave out is found by a later one.
-_MAX_CLAIMS = 256
+_MAX_CLAIMS = 128
 _MAX_NODES_TRIED = 32
 
 
@@ -23,24 +23,34 @@ def plan_preemption(
     scheduler: Scheduler, already_asked: Collection[Allocation], now: float
 ) -> list[Allocation]:
     ledger = scheduler.ledger
-    takers = list(scheduler.in_order(ledger.queues.values()))[:_MAX_CLAIMS]
+    takers = list(islice(scheduler.in_order(ledger.queues.values()), _MAX_CLAIMS))
     if not takers or not ledger.settings.preemption:
         return []
     plan = _Plan(scheduler, already_asked)
     line = [(plan.rank(app), app.arrival, 0, app) for app in takers]
     heapify(line)
-    for _ in range(_MAX_CLAIMS):
-        if not line:
-            break
+    # Where the poorest has no claim, nor has a richer one of the same queue for the same thing.
+    hopeless: set[tuple[Queue, Resources]] = set()
+    while line and plan.claims < _MAX_CLAIMS:
         _, _, claimed, app = heappop(line)
         demand = app.demands[0]
-        if node := plan.claim(app, demand, claimed):
-            demand.start_waiting(now)  # or it would pass over the very room that is made for it
-            heappush(line, (plan.rank(app), app.arrival, claimed + 1, app))
-            piecemeal = len(plan.latest) > 1
-            if piecemeal and demand not in scheduler.reservations and node not in ledger.reserved:
-                scheduler.reserve(app, demand, node, now)
+        if (app.queue, demand.size) in hopeless or not _wants_more(demand, claimed):
+            continue
+        if not (claim := plan.claim(app, demand)):
+            if not (demand.strict or demand.is_master or app.avoided):
+                hopeless.add((app.queue, demand.size))
+            continue
+        node, given_back = claim
+        demand.start_waiting(now)  # or it would pass over the very room that is made for it
+        heappush(line, (plan.rank(app), app.arrival, claimed + 1, app))
+        # Room that comes free piecemeal would be taken again before there was enough.
+        if given_back > 1 and demand not in scheduler.reservations and node not in ledger.reserved:
+            scheduler.reserve(app, demand, node, now)
     return list(plan.taken)
+
+
+def _wants_more(demand: Demand, claimed: int) -> bool:
+    return sum(ask.count for ask in islice(demand, claimed + 1)) > claimed
 
 
 class _Plan:
@@ -59,7 +69,7 @@ class _Plan:
         ]
         self._candidates: dict[App, list[Allocation]] = {}
         self.taken: dict[Allocation, None] = {}
-        self.latest: list[Allocation] = []
+        self.claims = 0
 
     def rank(self, app: App) -> tuple[float, float]:
         policy, total = self._ledger.policy, self._ledger.total
@@ -68,29 +78,28 @@ class _Plan:
             policy.app_rank(self._used(app), total),
         )
 
-    def claim(self, taker: App, demand: Demand, claimed: int) -> Node | None:
-        """Make room for one more container of `demand`, if the policy says that it is owed."""
+    def claim(self, taker: App, demand: Demand) -> tuple[Node, int] | None:
+        """Make room for one more container, if it is owed. Says where, and from how many."""
         usable = self._scheduler.acceptable(taker, demand)
-        vacant = next(self._ledger.vacancies.offer(demand.size, usable), None)
-        if vacant or claimed >= self._wanted(demand):
-            return None
+        may_grow = self._scheduler.within_limit(taker.queue, self._used(taker.queue), demand)
+        if may_grow and next(self._ledger.vacancies.offer(demand.size, usable), None):
+            return None  # it is waiting for locality, not for room
         tried: set[Node] = set()
-        for giver in sorted(self._givers, key=self.rank, reverse=True):
-            if giver is taker or self.rank(giver) <= self.rank(taker):
+        givers = (app for app in self._givers if may_grow or app.queue is taker.queue)
+        for giver in sorted(givers, key=self.rank, reverse=True):
+            if self.rank(giver) <= self.rank(taker):
                 break
             for held in self._cheapest_first(giver):
-                node = held.node
-                if held in self.taken or node in tried or not node.open:
+                if held in self.taken or held.node in tried or not held.node.open:
                     continue
-                if usable(node) and self._make_room(taker, demand, held):
-                    return node
-                tried.add(node)
+                if usable(held.node) and (chosen := self._make_room(taker, demand, held)):
+                    self.taken.update(dict.fromkeys(chosen))
+                    self.claims += 1
+                    return held.node, len(chosen)
+                tried.add(held.node)
                 if len(tried) == _MAX_NODES_TRIED:
                     return None
         return None
-
-    def _wanted(self, demand: Demand) -> int:
-        return sum(ask.count for ask in islice(demand, _MAX_CLAIMS))
 
     def _cheapest_first(self, giver: App) -> list[Allocation]:
         """Those already going or asked for, then the youngest, which have least work to lose."""
@@ -101,30 +110,27 @@ class _Plan:
             )
         return self._candidates[giver]
 
-    def _make_room(self, taker: App, demand: Demand, first: Allocation) -> bool:
+    def _make_room(self, taker: App, demand: Demand, first: Allocation) -> list[Allocation]:
         """Take `first`, and its neighbours if need be. Changes nothing unless that is enough."""
-        node, before = first.node, dict(self._changes)
+        node, queue = first.node, taker.queue
         chosen: list[Allocation] = []
         self._shift(taker, node, demand.size)
         for held in dict.fromkeys((first, *reversed(node.allocations))):
-            if self._fits(node):
-                break
             if held.is_master or held.app is taker or held in self.taken:
                 continue
             self._shift(held.app, node, NOTHING - held.size)
-            if self._is_owed(taker, held.app):
-                chosen.append(held)
-            else:
+            if not self._is_owed(taker, held.app):
                 self._shift(held.app, node, held.size)
-        queue = taker.queue
-        if not self._fits(node) or not self._scheduler.within_limit(
-            queue, self._used(queue) - demand.size, demand
-        ):
-            self._changes = before
-            return False
-        self.taken.update(dict.fromkeys(chosen))
-        self.latest = chosen
-        return True
+                continue
+            chosen.append(held)
+            if self._changes[node].fits_in(node.free) and self._scheduler.within_limit(
+                queue, self._used(queue) - demand.size, demand
+            ):
+                return chosen
+        self._shift(taker, node, NOTHING - demand.size)
+        for held in chosen:
+            self._shift(held.app, node, held.size)
+        return []
 
     def _is_owed(self, taker: App, giver: App) -> bool:
         level = int(taker.queue is giver.queue)
@@ -135,7 +141,4 @@ class _Plan:
             self._changes[holder] = self._changes.get(holder, NOTHING) + change
 
     def _used(self, holder: App | Queue) -> Resources:
-        return holder.used + self._changes.get(holder, NOTHING)
-
-    def _fits(self, node: Node) -> bool:
-        return self._changes[node].fits_in(node.free)
+        return holder.used + self._changes[holder] if holder in self._changes else holder.used
