@@ -11,10 +11,10 @@ _libc = ctypes.CDLL(None)
 _is_glibc = hasattr(_libc, "gnu_get_libc_version")
 
 
-def keep_freed_buffers() -> None:
+def keep_freed_buffers(size: int = 256 << 20) -> None:
     if _is_glibc:
-        _libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        _libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        _libc.mallopt(_M_MMAP_THRESHOLD, min(size, 32 << 20))
+        _libc.mallopt(_M_TRIM_THRESHOLD, size)
         _libc.mallopt(_M_ARENA_MAX, 1)  # only the main arena can be trimmed whole
 
 

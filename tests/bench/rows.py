@@ -110,7 +110,8 @@ def streaming():
         with tempfile.NamedTemporaryFile() as out:
             script = 'cat "$1"/* | "$0" mapper.py | sort | "$0" reducer.py > "$2"'
             words = ["sh", "-c", script, sys.executable, inputs.local("text2"), out.name]
-            env = os.environ | {"LC_ALL": "C"}
+            # Unbuffered scripts would be several times slower. Streaming drops that setting too.
+            env = os.environ | {"LC_ALL": "C", "PYTHONUNBUFFERED": ""}
             return best_seconds(
                 partial(subprocess.run, words, cwd=STREAMING, env=env, check=True),
                 lambda: inputs.check_counts("text2", Path(out.name).read_bytes()),

@@ -235,7 +235,10 @@ class JobCore:
         # A map whose data is elsewhere waits for YARN, which knows if its own node is coming free.
         if len(self._map_backlog) or not self._reducers_may_start():
             return self._map_backlog.suited_to(slot.node)
-        return self._reduce_backlog.suited_to(slot.node)
+        # Reducers are spread, as each draws its whole share of the shuffle through its node.
+        here = sum(not a.task.is_map and a.slot.node == slot.node for a in self._running())
+        crowded = here * len(self._nodes) >= self.ledger.remaining(is_map=False)
+        return None if crowded else self._reduce_backlog.suited_to(slot.node)
 
     def _reducers_may_start(self) -> bool:
         """Early reducers take only slots that no map is waiting for."""

@@ -19,6 +19,8 @@ from minihadoop.mapreduce.tasks.arrangement import Arrangement
 from minihadoop.mapreduce.tasks.budget import Budget
 from minihadoop.mapreduce.tasks.operators import run_reducer
 
+_MIN_SPILL = 16 << 20
+
 
 class Spiller:
     def __init__(
@@ -36,18 +38,29 @@ class Spiller:
     def write(self, batches: Iterator[Batch], file: BinaryIO) -> None:
         """Write all of a map's output to `file`. Each record meets the combiner exactly once."""
         spills, held, weight = [], [], 0
+        limit = self._first_limit()
         for batch in batches:
             self._context.add(Standard.MAP_OUTPUT_BYTES, batch.nbytes)
             for part in self._parts(batch):
                 held.append(part)
                 weight += part.weight
-                if weight >= self._budget.spill:
+                if weight >= limit:
                     spills.append(self._spill(held, file))
-                    weight = 0
+                    weight, limit = 0, min(limit * 5 // 4, self._budget.spill)
         if held:
             spills.append(self._spill(held, file))
         file.write(encode_index(spills, self._arrangement.partitions))
         self._context.add(Standard.MAP_OUTPUT_MATERIALIZED_BYTES, file.tell())
+
+    def _first_limit(self) -> int:
+        """Small spills reuse warm memory. Large ones combine better, and keep the runs few."""
+        budget = self._budget
+        if self._combiner:
+            return budget.spill
+        share = budget.spill * self._context.maps // budget.merge_width
+        return min(
+            max(share, budget.chunk * self._arrangement.partitions, _MIN_SPILL), budget.spill
+        )
 
     def _parts(self, batch: Batch) -> Iterator[Batch]:
         """`batch` with its sort keys, in parts that cannot overfill the buffer by much."""

@@ -11,6 +11,7 @@ from queue import SimpleQueue
 
 from minihadoop.common.errors import MiniHadoopError
 from minihadoop.common.rpc import channel
+from minihadoop.hdfs import heap
 from minihadoop.hdfs.client import FileSystem
 from minihadoop.mapreduce import program
 from minihadoop.mapreduce.containers import MASTER_ADDRESS
@@ -73,6 +74,7 @@ class Worker:
     def serve(self) -> None:
         # Steps make and drop containers by the million; collecting every 700 would only cost.
         gc.set_threshold(100_000)
+        heap.keep_freed_buffers(self._container.resources.memory_mb * (1 << 20) // 16)
         threading.Thread(target=self._heartbeat, daemon=True).start()
         while True:
             self._run(self._assigned.get())
