@@ -12,8 +12,6 @@ from minihadoop.mapreduce.job import Job
 
 Runner = Callable[[Job, str, str], JobResult]  # such as Job.run
 
-_LITTLE_WORK = 100_000
-
 
 def run_on_ranges(job: Job, count: int, maps: int, output: str, run: Runner) -> JobResult:
     """Share the numbers below `count` among the maps. Each reads one line, for `range_of`."""
@@ -21,13 +19,11 @@ def run_on_ranges(job: Job, count: int, maps: int, output: str, run: Runner) -> 
         raise InvalidJob(f"{maps} maps are too many: the limit is {MAX_NLINE_MAPS}.")
     bounds = [-(-count * index // maps) for index in range(maps + 1)]
     lines = "".join(f"{bounds[index]} {bounds[index + 1]}\n" for index in range(maps))
-    # By the size of its input, the job would seem small enough to run one map after another.
-    tuning = {"uber_max_size": 0} if count > _LITTLE_WORK else {}
     path = f"/tmp/ranges-{secrets.token_hex(6)}"
     with FileSystem() as fs:
         fs.write_bytes(path, lines.encode())
         try:
-            return run(replace(job, input_format=NLineInput(), tuning=tuning), path, output)
+            return run(replace(job, input_format=NLineInput()), path, output)
         finally:
             fs.delete(path, missing_ok=True)
 

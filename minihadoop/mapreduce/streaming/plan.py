@@ -118,8 +118,6 @@ class Plan:
             empty_parts="lazyOutput" not in self._options,
             files=self._cargo.files,
             archives=self._cargo.archives,
-            # Such input lists work: its size does not show the job to be small.
-            tuning={"uber_max_size": 0} if isinstance(format, formats.NLineInput) else {},
             name=name[:100] or "streamjob",
         )
 
