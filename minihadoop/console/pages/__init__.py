@@ -1,0 +1,1 @@
+"""The pages. Each is a blocking function that asks the daemons and names a template."""
