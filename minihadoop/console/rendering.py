@@ -34,6 +34,7 @@ def _environment() -> "Environment":
     environment.filters |= {
         "count": words.count,
         "duration": words.duration,
+        "gist": words.gist,
         "grouped": "{:,}".format,
         "locality": words.locality,
         "percent": words.percent,

@@ -10,6 +10,7 @@ from aiohttp import web
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.errors import ConfigError
+from minihadoop.console import routes
 from minihadoop.gateways import history, monitoring, webhdfs, yarn
 from minihadoop.gateways.access import guard
 from minihadoop.gateways.backend import BACKEND, Backend
@@ -33,8 +34,7 @@ def build_application(backend: Backend) -> web.Application:
     yarn.mount(app)
     history.mount(app)
     monitoring.mount(app)
-    app.router.add_get("/", _index)
-    app.router.add_get("/cluster", _index)  # YARN clients probe this page for a live master
+    routes.mount(app)
     return app
 
 
@@ -85,8 +85,3 @@ def _tls_context(config: Config) -> ssl.SSLContext | None:
             "Copy the folder that `minihadoop init` wrote for this machine."
         ) from None
     return context
-
-
-async def _index(request: web.Request) -> web.Response:
-    paths = ("/webhdfs/v1", "/ws/v1/cluster", "/ws/v1/history", "/metrics", "/health/daemons")
-    return web.Response(text="\n".join(("minihadoop serves:", *paths, "")))

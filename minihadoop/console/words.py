@@ -1,7 +1,10 @@
 """Numbers and states as people say them."""
 
+import re
+
 from minihadoop.proto import mapreduce_pb2 as pb
 
+_AFTER_FRAMES = re.compile(r'^  File ".*\n(?:    .*\n)*(\S.*)', re.MULTILINE)
 _LOCALITIES = {pb.DATA_LOCAL: "local", pb.RACK_LOCAL: "same rack", pb.OFF_RACK: "other rack"}
 
 
@@ -25,6 +28,12 @@ def duration(seconds: float) -> str:
 def percent(share: float) -> str:
     """Only the whole is 100%."""
     return f"{min(share, 0.99) if share < 1 - 1e-9 else share:.0%}"
+
+
+def gist(error: str) -> str:
+    """An error's most telling line: the exception that ends its traceback, or else its first."""
+    exceptions = _AFTER_FRAMES.findall(error)
+    return exceptions[-1] if exceptions else error.strip().partition("\n")[0]
 
 
 def state(value: pb.State.ValueType) -> str:

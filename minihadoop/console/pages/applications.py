@@ -8,12 +8,12 @@ from minihadoop.console import words
 from minihadoop.console.views.preview import log_text
 from minihadoop.console.visit import Done, Page, PlainText, Redirect, Visit, unless_away
 from minihadoop.mapreduce.history import ids
+from minihadoop.mapreduce.spec import APPLICATION_TYPE as MAPREDUCE
 from minihadoop.proto.history_pb2 import JobRecord
 from minihadoop.proto.mapreduce_pb2 import RUNNING, SUCCEEDED
 from minihadoop.yarn.client import ApplicationNotFound
 from minihadoop.yarn.reports import ApplicationReport, State
 
-MAPREDUCE = "MAPREDUCE"
 LOG_TAIL_SIZE = 128 << 10
 _MAX_PLAIN_LOG_SIZE = 64 << 20
 
@@ -84,13 +84,12 @@ def overview(visit: Visit) -> Page:
     application = visit.clients.yarn.application(visit.parts["application"])
     try:
         report = application.report()
+        work = Work.of_application(report)
     except ApplicationNotFound:  # a job, and its logs, can outlast the ResourceManager's memory
         job = unless_away(lambda: visit.clients.history.job(application.id))
         if not job:
             raise
         report, work = None, Work.of_job(job)
-    else:
-        work = Work.of_application(report)
     files = unless_away(application.log_files) or []
     logs = {key: list(group) for key, group in groupby(files, lambda file: file.container_id)}
     containers = {each.container.id: each for each in application.containers()} if report else {}

@@ -14,10 +14,12 @@ def overview(visit: Visit) -> Page:
     up = {master.role for master in masters if master.up}
     report = unless_away(clients.admin.report) if "namenode" in up else None
     yarn = clients.yarn
-    answers = "resourcemanager" in up and unless_away(
-        lambda: (yarn.nodes(), yarn.containers(), yarn.queues(), yarn.applications())
+    totals = unless_away(yarn.cluster) if "resourcemanager" in up else None
+    compute, containers, queues, applications = (
+        (yarn.nodes(), yarn.containers(), yarn.queues(), yarn.applications())
+        if totals
+        else ([], [], [], [])
     )
-    compute, containers, queues, applications = answers or ([], [], [], [])
     listed = [(node.name, node.rack) for node in clients.config.nodes]
     nodes = health.machines(listed, report.nodes if report else (), compute, daemons, containers)
     running = [each for each in applications if not each.state.is_final]
@@ -29,7 +31,7 @@ def overview(visit: Visit) -> Page:
         masters=masters,
         hdfs=report,
         disks=[disk for disk in report.nodes if disk.state != "dead"] if report else [],
-        yarn=unless_away(yarn.cluster) if answers else None,
+        yarn=totals,
         nodes=nodes,
         racks=health.racks(nodes),
         queues=queues,

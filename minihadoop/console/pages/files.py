@@ -1,6 +1,7 @@
 """Folders, files and their blocks. Uploads and downloads go through WebHDFS."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -59,8 +60,10 @@ def change(visit: Visit) -> Done:
             fs.delete(path, recursive=True)
             return Done(f"Deleted {path}.", _link(folder) * is_shown)
         case "replicate":
-            fs.set_replication(path, copies := int(visit.number("value")))
-            return Done(f"Replication is now {copies}.")
+            if not re.fullmatch(r"\s*[0-9]{1,9}\s*", typed):
+                raise InvalidRequest("Type a whole number, such as 3.")
+            fs.set_replication(path, int(typed))
+            return Done(f"Replication is now {int(typed)}.")
     raise InvalidRequest("That cannot be done here. Load the page again, and try once more.")
 
 

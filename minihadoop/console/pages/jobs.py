@@ -74,6 +74,7 @@ def overview(visit: Visit) -> Page:
         job,
         timeline=timeline.lay_out(found, job.started_at or job.submitted_at, now, window),
         shuffle=balance.shuffle_of(found),
+        shuffled_share=balance.shuffled_share(found, job.status.reduces.total),
         spreads=balance.spreads(found, now),
         failures=sorted(failures, key=lambda each: each.finished_at),
         totals=Counters(job.status.counters),

@@ -12,6 +12,8 @@ from minihadoop.console import words
 from minihadoop.console.views.health import natural_order
 from minihadoop.proto.mapreduce_pb2 import RUNNING, SUCCEEDED, AttemptRecord
 
+Values = Sequence[tuple[AttemptRecord, float]]
+
 MAX_COLUMNS = 80
 # A task is out of line at this multiple of the median, unless the difference is too small to mind.
 _SKEWED = 2.0
@@ -40,11 +42,21 @@ def shuffle_of(attempts: Sequence[AttemptRecord]) -> Shuffle:
     for reducer in attempts:
         if not reducer.is_map:
             flows.update({(n, reducer.node): size for n, size in reducer.progress.shuffled.items()})
-    by_distance = {"map": 0, "rack": 0, "remote": 0}
+    by_distance = {"local": 0, "rack": 0, "remote": 0}
     for (source, target), size in flows.items():
         near = "rack" if racks.get(source) == racks[target] else "remote"
-        by_distance["map" if source == target else near] += size
+        by_distance["local" if source == target else near] += size
     return Shuffle(+flows, by_distance)
+
+
+def shuffled_share(attempts: Sequence[AttemptRecord], reducers: int) -> float:
+    """As in Hadoop, the shuffle is the first third of a reducer's progress."""
+    best: dict[int, float] = {}
+    for each in attempts:
+        if not each.is_map:
+            share = 1.0 if each.shuffled_at else min(3 * each.progress.fraction, 1.0)
+            best[each.index] = max(best.get(each.index, 0.0), share)
+    return sum(best.values()) / max(reducers, 1)
 
 
 class Column(NamedTuple):
@@ -76,7 +88,7 @@ def spreads(attempts: Sequence[AttemptRecord], now: float) -> list[Spread]:
     inputs = [(each, sum(each.progress.shuffled.values())) for each in fed]
     reduces = [(each, (each.finished_at or now) - each.shuffled_at) for each in fed]
     in_time, in_bytes = (words.duration, _NEGLIGIBLE_S), (format_size, _NEGLIGIBLE_BYTES)
-    measures = [
+    measures: list[tuple[str, str, Values, tuple[Callable[[float], str], float], str]] = [
         ("Time of each map", "map", maps, in_time, "Its input is larger, or its node is slow."),
         (
             "Input of each reducer",
@@ -97,7 +109,7 @@ def spreads(attempts: Sequence[AttemptRecord], now: float) -> list[Spread]:
 def _spread(
     title: str,
     kind: str,
-    values: Sequence[tuple[AttemptRecord, float]],
+    values: Values,
     say: Callable[[float], str],
     negligible: float,
     advice: str,

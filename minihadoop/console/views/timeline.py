@@ -10,6 +10,7 @@ from typing import NamedTuple
 from minihadoop.console import words
 from minihadoop.console.views.health import natural_order
 from minihadoop.proto.mapreduce_pb2 import (
+    DATA_LOCAL,
     FAILED,
     KILLED,
     OFF_RACK,
@@ -23,7 +24,7 @@ MAX_BARS = 600
 _MIN_WIDTH = 0.15
 _MIN_WINDOW_S = 0.01
 _KINDS_BY_STATE = {FAILED: "failed", KILLED: "killed"}
-_KINDS_BY_LOCALITY = {RACK_LOCAL: "rack", OFF_RACK: "remote"}
+_KINDS_BY_LOCALITY = {DATA_LOCAL: "local", RACK_LOCAL: "rack", OFF_RACK: "remote"}
 _CLOCK_STEPS_S = (15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200, 86400)
 
 
@@ -42,7 +43,7 @@ class Window(NamedTuple):
 
 
 class Segment(NamedTuple):
-    kind: str  # map, rack, remote, shuffle, reduce, failed or killed
+    kind: str  # local, rack, remote, map (of no place), shuffle, reduce, failed or killed
     x: float
     width: float
 
@@ -208,8 +209,8 @@ def _caption(attempt: AttemptRecord, phases: list[tuple[str, float, float]]) -> 
         facts.append(f"input: {where}")
     if attempt.speculative:
         facts.append("speculative")
-    last_words = attempt.error.strip().rpartition("\n")[2][:120]
-    return f"{words.task(attempt)} on {attempt.node}\n{' · '.join(facts)}\n{last_words}".strip()
+    why = words.gist(attempt.error)[:120]
+    return f"{words.task(attempt)} on {attempt.node}\n{' · '.join(facts)}\n{why}".strip()
 
 
 def _ticks(window: Window) -> Iterator[tuple[float, str]]:
