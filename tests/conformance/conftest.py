@@ -21,7 +21,7 @@ put() {
     { if [ $# = 2 ]; then printf -- "$2"; else cat; fi; } | hadoop fs -put - "$D/$1"
 }
 job() {
-    hadoop fs -rm -r -f -skipTrash "$D/out" >/dev/null
+    [ ! -e job.log ] || hadoop fs -rm -r -f -skipTrash "$D/out" >/dev/null
     hadoop jar hadoop-streaming.jar "$@" -output "$D/out" >job.log 2>&1
     echo "exit $?"
 }
