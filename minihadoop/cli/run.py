@@ -121,7 +121,8 @@ def _shipped(
     uploads: dict[str, LocalFile] = {}
     for texts, is_archive in ((files, False), (archives, True)):
         for text in texts:
-            path, _, name = (text, "", "") if os.path.exists(text) else text.partition("#")
+            is_renamed = "#" in text and not os.path.exists(text)
+            path, name = text.rsplit("#", 1) if is_renamed else (text, "")
             name = name or os.path.basename(os.path.abspath(path))
             if name in on_hdfs or name in uploads:
                 raise click.UsageError(f"Two files are called {name}. Rename one with PATH#NAME.")

@@ -23,10 +23,10 @@ def gather(
     fs: "FileSystem", folder: str, owner: str, node: str, logs: Path, files: Iterable[LogFile]
 ) -> None:
     """Store `files`, which lie under `logs`, in `folder`, for `owner` alone to read."""
-    fs.mkdir(folder.rpartition("/")[0], parents=True, exist_ok=True)
-    fs.mkdir(folder, exist_ok=True, permission=0o700)
+    fs.mkdir(folder, parents=True, exist_ok=True)
     if owner and owner != fs.user:
         fs.chown(folder, owner)
+    fs.chmod(folder, 0o700)  # only now, or the owner could be refused for a moment
     # The time keeps apart the archives of a node that restarted.
     path = f"{folder}/{node}@{time.time_ns() // 1_000_000}"
     with (

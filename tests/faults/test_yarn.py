@@ -34,7 +34,10 @@ SETTINGS = {
     "queues": {"default": {}, "narrow": {"max_capacity": 0.001}},
 }
 # A shell with a child that has left its session, and another that ignores SIGTERM.
-TREE = "(python -c 'import os, time; os.setsid(); time.sleep(99)' & echo $!); trap '' TERM; echo $$; sleep 99"
+TREE = """
+(python -c 'import os, time; os.setsid(); time.sleep(99)' & echo $!)
+trap '' TERM; echo $$; sleep 99
+"""
 
 
 @pytest.fixture(scope="module")

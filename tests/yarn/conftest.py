@@ -1,6 +1,7 @@
 import pytest
 
 from minihadoop.yarn.client import YarnClient
+from tests.yarn.docker_image import engine, image  # noqa: F401
 
 
 @pytest.fixture

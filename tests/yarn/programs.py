@@ -103,7 +103,8 @@ def describe():
     here = this_container()
     facts = {name: getattr(here, name) for name in ("id", "user", "node", "rack", "attempt")}
     facts |= {"payload": here.payload.decode(), "memory_mb": here.resources.memory_mb}
-    facts |= {"warm": "pyarrow" in sys.modules, "open": len(os.listdir("/dev/fd"))}
+    held = psutil.Process().open_files() + psutil.Process().net_connections("all")
+    facts |= {"warm": "pyarrow" in sys.modules, "open": len(held)}
     print(json.dumps(facts))
 
 

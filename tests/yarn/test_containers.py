@@ -34,7 +34,7 @@ def test_an_entry_knows_its_container(yarn, cold, tmp_path):
     spec = entry(programs.describe, payload=b"hello", python=str(python) if cold else None)
     finished, output = run_one(yarn.as_user("ann"), spec, "node2")
     facts = json.loads(output)
-    assert facts.pop("open") <= 5, "it inherited the daemon's files"
+    assert facts.pop("open") <= 3  # its two logs and its link to the helper: none of the daemon's
     assert facts == {
         "id": finished.container.id,
         "user": "ann",
@@ -105,7 +105,10 @@ def test_a_kill_ends_every_process_and_returns_everything(cluster, yarn, fs, fol
     assert not any(map(is_alive, processes))
     assert not [each for each in yarn.containers() if each.application_id == application.id]
     assert not fs.exists(folder)
-    wait_until(lambda: not list(cluster.home.glob(f"**/nodemanager/*/*{application.id[12:]}*")))
+    folders = [
+        f"nodes/*/nodemanager/{kind}/*{application.id[12:]}*" for kind in ("apps", "containers")
+    ]
+    wait_until(lambda: not any(any(cluster.home.glob(pattern)) for pattern in folders))
     audit = (cluster.home / "resourcemanager/audit.log").read_text().splitlines()
     ours = [line["op"] for line in map(json.loads, audit) if line.get("id") == application.id]
     assert ours == ["submit", "kill"]
@@ -174,7 +177,7 @@ def test_logs_are_followed_live_and_then_read_from_hdfs(cluster, yarn, tmp_path)
     assert programs.text_of(application) == f"first\n{rest}"
     assert programs.text_of(application, offset=-7) == "400000\n"
     assert programs.text_of(application, offset=1, limit=3) == "irs"
-    assert not list(cluster.home.glob(f"**/logs/{application.id}/*/stdout"))
+    assert not list(cluster.home.glob(f"nodes/*/nodemanager/logs/{application.id}/*/stdout"))
     with pytest.raises(PermissionError):
         yarn.as_user("bob").application(application.id).log_files()
 

@@ -1,54 +1,17 @@
-"""The Docker runtime, on the real engine, with an image made of this machine's own shell."""
+"""The Docker runtime, on the real engine."""
 
-import io
-import re
-import shutil
 import sys
-import tarfile
-import uuid
 
 import pytest
 
 from minihadoop.cluster.mini import MiniCluster
 from minihadoop.yarn.client import ContainerSpec, LocalFile, Reason, Resources, YarnClient
 from minihadoop.yarn.nodemanager.runtimes.docker import LABEL
-from tests.support import ROOT, require, run, wait_until
+from tests.support import ROOT, wait_until
 from tests.yarn import programs
 from tests.yarn.programs import entry, run_one, shell, start, text_of
 
 pytestmark = pytest.mark.external
-
-
-@pytest.fixture(scope="module")
-def engine():
-    import docker
-
-    try:
-        client = docker.from_env()
-    except docker.errors.DockerException:
-        client = None
-    require(client and sys.platform == "linux", "needs a Docker engine on Linux")
-    yield client
-    client.close()
-
-
-@pytest.fixture(scope="module")
-def image(engine):
-    layer = io.BytesIO()
-    with tarfile.open(fileobj=layer, mode="w", dereference=True) as archive:
-        libraries = set()
-        for name in ("sh", "cat", "sleep", "tail"):
-            archive.add(shutil.which(name), f"bin/{name}")
-            libraries |= set(re.findall(r"(/\S+) \(", run("ldd", shutil.which(name)).stdout))
-        for library in libraries:
-            archive.add(library)
-        archive.addfile(tarfile.TarInfo("only-in-the-image"))
-    name = f"minihadoop-test-{uuid.uuid4().hex[:8]}"
-    engine.api.import_image_from_data(layer.getvalue(), repository=name)
-    yield name
-    left = engine.containers.list(all=True, filters={"ancestor": name}, ignore_removed=True)
-    engine.images.remove(name, force=True)
-    assert not left
 
 
 def containers_of(engine, image):
@@ -59,7 +22,7 @@ def test_a_command_gets_its_files_variables_mounts_and_logs(yarn, fs, folder, im
     fs.write_many({f"{folder}/file": b"file\n", f"{folder}/tree/leaf": b"leaf\n"})
     (tmp_path / "mounted").write_text("mounted\n")
     spec = shell(
-        "cat /only-in-the-image file tree/leaf /data/mounted; echo $WORD; echo x >/data/new; exit 3",
+        "cat /only-in-the-image file tree/leaf /data/mounted; echo $WORD; echo >/data/new; exit 3",
         image=image,
         env={"WORD": "a 'word'"},
         files={name: LocalFile(f"{folder}/{name}") for name in ("file", "tree")},

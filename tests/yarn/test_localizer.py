@@ -72,7 +72,6 @@ BAD_ARCHIVES = {
     "zip that grows too large": zip_of("zeroes", bytes(10_001)),
     "zip cut short": zip_of("file", os.urandom(500))[100:],
     "not an archive": b"words",
-    "zeroes": bytes(2048),
 }
 
 

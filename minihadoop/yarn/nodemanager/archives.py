@@ -1,16 +1,13 @@
 """Unpacking users' archives, which may not write outside their folder or fill the disk."""
 
-import lzma
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from minihadoop.yarn.errors import LaunchFailed
 
 _MAX_ENTRIES = 1_000_000
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
 
 def unpack(archive: Path, name: str, target: Path, max_size: int) -> None:
@@ -27,7 +24,9 @@ def unpack(archive: Path, name: str, target: Path, max_size: int) -> None:
                 zipped.extractall(target)
         else:
             raise LaunchFailed(f"{name} is not a zip, jar or tar archive. Ship it as a file.")
-    except _DAMAGE as error:
+    except LaunchFailed:
+        raise
+    except Exception as error:  # the two libraries and their codecs report damage in many ways
         raise LaunchFailed(f"Cannot unpack {name}: {error}") from None
 
 

@@ -1,6 +1,7 @@
 """Bringing containers' files from HDFS: each once per node, into a cache of bounded size."""
 
 import asyncio
+import errno
 import os
 import shutil
 from collections.abc import Mapping, Sequence
@@ -142,8 +143,8 @@ def _version_of(file: LocalFile, fs: "FileSystem") -> _Version:
         raise LaunchFailed(f"{file.path} is a folder, not an archive. Ship it as a file.")
     statuses = [top, *fs.walk(top.path)] if top.is_dir else [top]
     for status in statuses:
-        if not status.mode & 0o004 and (status.owner != fs.user or not status.mode & 0o400):
-            fs.access(status.path, "r")
+        if status.mode & 0o444 != 0o444 and not fs.access(status.path, "r"):
+            raise PermissionError(errno.EACCES, f"{fs.user} may not read {status.path}")
     fingerprint = tuple((s.path, s.file_id, s.mtime, s.size) for s in statuses)
     return _Version(top.path, file.archive, sum(s.size for s in statuses), fingerprint)
 
