@@ -1,6 +1,7 @@
 """Where the daemons keep things, and bringing a namespace back from a copy."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -88,12 +89,19 @@ def restore(config: Config, source: Path | None = None, *, force: bool = False) 
 
 
 def _newest_copy(config: Config) -> tuple[Path, list[bytes]]:
+    from minihadoop.hdfs.namenode import image
+
     folders = [folder for node in config.nodes for folder in data_folders(config, node.name)]
+    empty = None
     for path in checkpoint_copies(folders):
-        try:
-            return path, read_checkpoint(path)
-        except (JournalError, OSError):
-            continue
+        with suppress(JournalError, OSError):
+            pages = read_checkpoint(path)
+            # A NameNode that has lost its disk starts afresh, and may hand out its empty state.
+            if image.read_header(pages[0]).files:
+                return path, pages
+            empty = empty or (path, pages)
+    if empty:
+        return empty
     raise StorageError(
         "No DataNode on this machine keeps a sound checkpoint. Name a backup, or a file from "
         f"the `{COPIES_FOLDER}` folder in the data folder of a DataNode."

@@ -54,7 +54,8 @@ class HdfsConfig(Section, frozen=True):
     safe_mode_grace_s: Seconds = 5.0
     safe_mode_threshold: Fraction = 0.999
 
-    checkpoint_period_s: Seconds = 60.0
+    # The least time between checkpoints. A large namespace takes them less often.
+    checkpoint_period_s: Seconds = 5.0
     checkpoint_copies: NotNegative = 3
     scan_period_s: Seconds = 86400.0
     scan_bytes_per_s: Size = Size(8 << 20)

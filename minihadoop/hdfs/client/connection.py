@@ -71,7 +71,13 @@ class Connection:
     def submit(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
         with self._lock:
             self._pool = self._pool or ThreadPoolExecutor(_THREADS, "hdfs")
-            return self._pool.submit(work, *arguments)
+            with suppress(
+                RuntimeError
+            ):  # no threads once Python is exiting; files must still close
+                return self._pool.submit(work, *arguments)
+        done: Future[Result] = Future()
+        done.set_result(work(*arguments))
+        return done
 
     def at_once(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """`work` for each item, side by side. This thread takes the first."""

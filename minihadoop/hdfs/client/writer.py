@@ -1,5 +1,6 @@
 """Files that are open for writing."""
 
+import atexit
 import io
 import os
 import socket
@@ -7,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from minihadoop.common.disk import Buffer
 from minihadoop.common.errors import Retriable
@@ -25,7 +27,9 @@ class FileWriter(io.BufferedIOBase):
     A new file that was never flushed is removed.
     """
 
-    def __init__(self, grant: Grant, opened: pb.OpenedFile, appending: bool) -> None:
+    def __init__(
+        self, grant: Grant, opened: pb.OpenedFile, appending: bool, atomic: bool = False
+    ) -> None:
         self.name = grant.path
         self.mode = "ab" if appending else "wb"
         self._grant = grant
@@ -39,7 +43,9 @@ class FileWriter(io.BufferedIOBase):
         self._pipeline = Pipeline(grant, last[0], is_new=False) if last else None
         # Set while closing, when io's own call of `flush` would only cost round trips.
         self.ending = False
+        self.atomic = atomic
         grant.connection.hold(grant.lease.holder)
+        _unclosed[self] = os.getpid()
 
     @classmethod
     def create(
@@ -51,7 +57,7 @@ class FileWriter(io.BufferedIOBase):
         )
         opened = connection.namenode.Create(request)
         lease = pb.Lease(file_id=opened.file_id, holder=holder)
-        return cls(Grant(connection, user, path, lease), opened, appending=False)
+        return cls(Grant(connection, user, path, lease), opened, appending=False, atomic=atomic)
 
     @classmethod
     def append(cls, connection: Connection, user: str, path: str) -> "FileWriter":
@@ -124,8 +130,13 @@ class FileWriter(io.BufferedIOBase):
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         if kind:
             self.abort()
-        else:
-            self.close()
+        self.close()
+
+    def __del__(self) -> None:
+        """As Python closes a forgotten file. An atomic write is never published by accident."""
+        if self.atomic:
+            self.abort()
+        self.close()
 
     def _room(self) -> int:
         return min(PACKET_SIZE, self._block_size - self._sent % self._block_size)
@@ -186,6 +197,7 @@ class TextWriter(io.TextIOWrapper):
     ) -> None:
         super().__init__(binary, encoding, errors, newline)
         self._binary = binary
+        _unclosed[self] = _unclosed.pop(binary)
 
     @property
     def mode(self) -> str:
@@ -205,8 +217,24 @@ class TextWriter(io.TextIOWrapper):
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         if kind:
             self.abort()
-        else:
-            self.close()
+        self.close()
+
+    def __del__(self) -> None:
+        if self._binary.atomic:
+            self.abort()
+        self.close()
+
+
+# The writers that are still about, each with the process that opened it.
+_unclosed: WeakKeyDictionary[FileWriter | TextWriter, int] = WeakKeyDictionary()
+
+
+@atexit.register
+def _close_forgotten_files() -> None:
+    """By the time that Python would finalize them, too little of it is left to make a call."""
+    for file, pid in list(_unclosed.items()):
+        if pid == os.getpid():
+            file.__del__()
 
 
 def _new_holder(user: str) -> str:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import msgspec
 from msgspec import Struct
 
+from minihadoop.hdfs.errors import StorageError
 from minihadoop.hdfs.namenode.inodes import Access
 
 
@@ -169,4 +170,13 @@ class Transaction(Struct, frozen=True, array_like=True):
 
 
 encode = msgspec.msgpack.Encoder().encode
-decode = msgspec.msgpack.Decoder(Transaction).decode
+_decoder = msgspec.msgpack.Decoder(Transaction)
+
+
+def decode(entry: bytes) -> Transaction:
+    try:
+        return _decoder.decode(entry)
+    except msgspec.DecodeError as error:  # its checksum held, so it is as someone wrote it
+        raise StorageError(
+            f"The journal has an edit unknown to this release ({error}). Upgrade minihadoop."
+        ) from None

@@ -3,6 +3,7 @@
 import errno
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from minihadoop.common.config.hdfs import MAX_BLOCK_SIZE, MIN_BLOCK_SIZE, HdfsConfig
 from minihadoop.common.errors import InvalidRequest
@@ -95,7 +96,7 @@ class Writes:
             message = f"A file may have {MAX_BLOCKS_PER_FILE} blocks; use a larger block size"
             raise os_error(errno.EFBIG, path, message)
         quotas.check(opened.parent, path, 0, (growth + size) * file.replication)
-        pipeline = self._place(file.replication, size, writer)
+        pipeline = self._place(file.replication, size, writer, file.block_size)
         self._finish_block(opened, last_size)
         self._namespace.record(edits.AddBlock(file.id, self._namespace.new_block_id(), pipeline))
         return file.blocks[-1]
@@ -142,7 +143,7 @@ class Writes:
 
     def reserve(self, sizes: Sequence[int], replication: int, writer: Writer) -> list[Block]:
         check_replication(replication)
-        pipelines = [self._place(replication, size, writer) for size in sizes]
+        pipelines = [self._place(replication, size, writer, size) for size in sizes]
         expires_at = self._clock() + self._config.lease_hard_s
         blocks = []
         for size, pipeline in zip(sizes, pipelines, strict=True):
@@ -230,9 +231,14 @@ class Writes:
         if self._check_growth(opened, last_size):
             self._namespace.record(edits.FinishBlock(opened.file.id, last_size))
 
-    def _place(self, replication: int, size: int, writer: Writer) -> tuple[str, ...]:
+    def _place(self, replication: int, size: int, writer: Writer, most: int) -> tuple[str, ...]:
+        """Nodes with room for the `most` that the block may grow to, then with room for `size`."""
         avoid = bits_of(self._nodes.named(writer.avoid)) if writer.avoid else 0
-        if chosen := self._placer.choose(replication, size, avoid=avoid, first=writer.node):
+        choose = partial(self._placer.choose, avoid=avoid, first=writer.node)
+        chosen = choose(replication, most)
+        if len(chosen) < replication and size < most:
+            chosen += choose(replication - len(chosen), size, beside=bits_of(chosen))
+        if chosen:
             return tuple([node.name for node in chosen])
         others = self._nodes.of(self._nodes.counted & ~avoid)
         if any(node.usage.remaining >= size for node in others) or (

@@ -20,6 +20,7 @@ QUICK = {
     "dead_after_s": 1.5,
     "safe_mode_grace_s": 1.5,
     "io_patience_s": 2,
+    "checkpoint_period_s": 3600,
     # Reads go through the DataNodes, as they do between machines.
     "short_circuit": False,
 }

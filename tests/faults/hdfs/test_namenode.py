@@ -11,12 +11,14 @@ from msgspec.structs import replace
 
 from minihadoop.cluster.errors import ClusterError
 from minihadoop.common.errors import MiniHadoopError, Unauthenticated
+from minihadoop.common.journal.records import read_checkpoint
 from minihadoop.common.rpc import channel
 from minihadoop.hdfs import storage
 from minihadoop.hdfs.client import FileSystem
 from minihadoop.hdfs.client.admin import Admin
 from minihadoop.hdfs.client.connection import Connection, caller
 from minihadoop.hdfs.errors import InvalidPath, SafeMode, StorageError
+from minihadoop.hdfs.namenode import image
 from minihadoop.proto import namenode_pb2 as pb
 from minihadoop.proto.datanode_pb2 import Block
 from minihadoop.proto.datanode_pb2_grpc import DataNodeStub
@@ -240,8 +242,21 @@ def test_a_power_loss_keeps_closed_files_and_synced_bytes(saboteur):
         )
 
 
+def test_checkpoints_reach_the_nodes_and_the_trash_empties_unasked():
+    with Hdfs(nodes=1, checkpoint_period_s=0.1, trash_interval_s=0.1) as hdfs:
+        hdfs.fs.write_many({"/kept": b"kept", ".Trash/Current/gone": b"gone"})
+        wait_until(lambda: not hdfs.fs.listdir(".Trash") and len(hdfs.replicas()) == 1)
+        hdfs.fs.write_many({"/a": b"", "/b": b""})
+
+        def files_in_newest_copy():
+            newest = storage.checkpoint_copies(storage.data_folders(hdfs.config, "node1"))[0]
+            return image.read_header(read_checkpoint(newest)[0]).files
+
+        wait_until(lambda: files_in_newest_copy() == 3)
+
+
 def test_a_destroyed_namenode_deletes_nothing_and_is_restored_from_the_nodes(tmp_path):
-    with Hdfs(nodes=2, checkpoint_period_s=3600) as hdfs:
+    with Hdfs(nodes=2) as hdfs:
         hdfs.fs.write_bytes("/backed-up", b"old")
         hdfs.admin.backup(tmp_path / "backup")
         hdfs.fs.write_bytes("/copied", b"newer")
@@ -257,6 +272,9 @@ def test_a_destroyed_namenode_deletes_nothing_and_is_restored_from_the_nodes(tmp
         with pytest.raises(ClusterError, match=r"blocks are kept.*restore"):
             hdfs.start()
         hdfs.stop()
+        # The newest copy of all is of the empty file system that has just been made.
+        (copies,) = storage.data_folders(hdfs.config, "node1")
+        shutil.copy(max(hdfs.journal.glob("checkpoint-*")), copies / "checkpoints/checkpoint-9")
         assert storage.restore(hdfs.config).files == 2
         hdfs.start()
         assert contents(hdfs.fs) == {"/backed-up": b"old", "/copied": b"newer"}

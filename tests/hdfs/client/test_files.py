@@ -5,6 +5,7 @@ import io
 import json
 import random
 import struct
+import sys
 
 import pytest
 from crc32c import crc32c
@@ -15,6 +16,7 @@ from minihadoop.hdfs.client import FileSystem
 from minihadoop.hdfs.client.admin import Admin
 from minihadoop.hdfs.errors import FileBusy, LeaseLost
 from minihadoop.hdfs.packets import PACKET_SIZE
+from tests.support import run
 
 DATA = random.Random(0).randbytes(2 * PACKET_SIZE + 300_000)
 
@@ -101,6 +103,20 @@ def test_an_atomic_write_replaces_the_old_file_only_when_closed(fs, folder):
         file.flush()
         assert fs.read_bytes(path) == b"old"
     assert [fs.read_bytes(status) for status in fs.listdir(folder)] == [b"new"]
+
+
+def test_files_left_open_at_exit_are_closed_unless_they_are_atomic(cluster, fs, folder):
+    fs.write_bytes(f"{folder}/appended", b"old")
+    script = f"""if True:
+        from minihadoop import FileSystem
+        fs = FileSystem()
+        large, text = fs.open("{folder}/large", "wb"), fs.open("{folder}/appended", "a")
+        atomic = fs.open("{folder}/atomic", "w", atomic=True)
+        large.write(bytes({PACKET_SIZE + 1})), text.write("+new"), atomic.write("half")
+    """
+    assert not run(sys.executable, "-c", script, env=cluster.env).stderr
+    found = {status.name: (status.size, status.is_open) for status in fs.listdir(folder)}
+    assert found == {"appended": (7, False), "large": (PACKET_SIZE + 1, False)}
 
 
 def test_a_file_has_one_writer_which_follows_renames_but_not_deletes(fs, folder):

@@ -31,6 +31,14 @@ def test_the_first_replica_goes_to_the_writers_node():
     assert [sim.holders(block) for block in blocks] == [["n3"]] * 5
 
 
+def test_a_node_without_room_for_a_whole_block_is_the_last_choice():
+    sim = Simulation("aa")
+    sim.nodes["n1"].capacity = BLOCK_SIZE - 1
+    sim.run(1)
+    assert sim.holders(sim.write("/one", 10, node="n1", replication=1).blocks[0]) == ["n2"]
+    assert sim.holders(sim.write("/two", 10, replication=2).blocks[0]) == ["n1", "n2"]
+
+
 def test_a_small_cluster_has_as_many_replicas_as_nodes_and_is_healthy():
     sim = Simulation("a")
     (block,) = sim.write("/f").blocks
