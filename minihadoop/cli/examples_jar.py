@@ -1,19 +1,23 @@
 """Our examples, with the arguments, output and exit codes of Hadoop's examples jar."""
 
 import secrets
-from collections.abc import Callable
 from dataclasses import replace
 
 import click
 
 from minihadoop.cli.more_examples import row_count
+from minihadoop.common.errors import MiniHadoopError
 from minihadoop.hdfs.client import FileSystem
 from minihadoop.mapreduce.client.log import wait_logging
 from minihadoop.mapreduce.client.running import JobResult
 from minihadoop.mapreduce.errors import JobFailed
 from minihadoop.mapreduce.job import Inputs, Job
 from minihadoop.mapreduce.output import refuse_existing
-from minihadoop.mapreduce.streaming.common_settings import configured, text_output
+from minihadoop.mapreduce.streaming.common_settings import (
+    configured,
+    refuse_other_file_system,
+    text_output,
+)
 from minihadoop.mapreduce.streaming.options import GENERIC, Options
 from minihadoop.mapreduce.streaming.properties import Properties
 
@@ -67,6 +71,8 @@ class _Programs:
         self._run_to_text(terasort.validate_job(), input, output)
 
     def _run(self, job: Job, inputs: Inputs, output: str) -> JobResult:
+        with FileSystem() as fs:
+            refuse_other_file_system(self._properties, fs)
         return wait_logging(configured(job, self._properties).submit(inputs, output))
 
     def _run_to_text(self, job: Job, inputs: Inputs, output: str) -> None:
@@ -93,15 +99,17 @@ def run_example(words: list[str]) -> int:
         click.echo("\n".join([problem, "Valid program names are:", *listed]))
         return 255
     usage, counts, _ = _PROGRAMS[name]
-    options = Options(rest, GENERIC)
-    program: Callable[..., None] = getattr(_Programs(options.properties()), name)
     try:
+        options = Options(rest, GENERIC)
         if len(options.others) in counts:
-            program(*options.others)
+            getattr(_Programs(options.properties()), name)(*options.others)
             return 0
     except click.BadParameter as error:
         click.echo(error.message, err=True)
     except JobFailed:
         return 1
+    except (MiniHadoopError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        return 255
     click.echo(f"Usage: {name} {usage}", err=True)
     return 2

@@ -52,6 +52,7 @@ def test_wordcount_and_grep(fs, folder):
     inputs = f"{folder}/a", f"{folder}/b"
     example("wordcount", "-Dmapred.textoutputformat.separator==", *inputs, f"{folder}/words")
     assert fs.read_bytes(f"{folder}/words/part-r-00000") == b"dfs.a=1\ndfs.b=2\nx=2\n"
+    assert run_jar([EXAMPLES, "wordcount", *inputs, f"{folder}/words"]) == 255
     example("grep", inputs[0], f"{folder}/found", "dfs[a-z.]+")
     assert fs.read_bytes(f"{folder}/found/part-r-00000") == b"2\tdfs.b\n1\tdfs.a\n"
 

@@ -40,7 +40,7 @@ class _Account:
 
     def __init__(self, job_id: str) -> None:
         self._job_id = job_id
-        self._said: set[str] = set()
+        self._attempts: set[str] = set()
         self._errors: set[str] = set()
         self._progress = self._waiting = ""
 
@@ -50,25 +50,21 @@ class _Account:
             news.append(f"Job {self._job_id} is waiting: {status.waiting_reason}")
         self._waiting = status.waiting_reason
         if status.maps.total or status.reduces.total:
-            mode = f"Job {self._job_id} running in uber mode : {str(status.uber).lower()}"
-            news += self._once(mode)
+            if not self._progress:
+                news.append(f"Job {self._job_id} running in uber mode : {str(status.uber).lower()}")
             maps, reduces = (int(100 * each.progress) for each in (status.maps, status.reduces))
             if (progress := f" map {maps}% reduce {reduces}%") != self._progress:
                 news.append(progress)
             self._progress = progress
         for attempt in status.failed_attempts:
-            for line in self._once(f"Task Id : {attempt.id}, Status : FAILED"):
+            if attempt.id not in self._attempts:
                 error = "as above" if attempt.error in self._errors else attempt.error
-                news.append(f"{line}\nError: {error}")
+                news.append(f"Task Id : {attempt.id}, Status : FAILED\nError: {error}")
+                self._attempts.add(attempt.id)
                 self._errors.add(attempt.error)
         if status.state != RUNNING:
             news += [self._ending(status), str(Counters(status.counters))]
         return news
-
-    def _once(self, message: str) -> list[str]:
-        is_new = message not in self._said
-        self._said.add(message)
-        return [message] if is_new else []
 
     def _ending(self, status: JobStatus) -> str:
         state = {FAILED: "FAILED", KILLED: "KILLED"}.get(status.state)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from minihadoop.hdfs.client import FileSystem
 from minihadoop.mapreduce.formats import TextOutput
 from minihadoop.mapreduce.job import Job
 from minihadoop.mapreduce.streaming.properties import Properties
@@ -68,6 +69,11 @@ def configured(job: Job, properties: Properties) -> Job:
         tuning={**job.tuning, **_tuning(properties)},
         settings={**job.settings, **properties},
     )
+
+
+def refuse_other_file_system(properties: Properties, fs: FileSystem) -> None:
+    if address := properties.get("fs.defaultFS"):
+        fs.resolve("file:///" if address == "local" else address)
 
 
 def text_output(properties: Properties) -> TextOutput:

@@ -1,5 +1,6 @@
 """Telling the author of a command why it failed."""
 
+import os
 import re
 import shlex
 import signal
@@ -26,6 +27,8 @@ class CommandFailed(MiniHadoopError):
 
 def failure(command: Command, code: int, stderr: str, context: Context) -> MiniHadoopError:
     """The error to raise: an InvalidJob, which is not retried, if every attempt would meet it."""
+    # Without the task's folder, the paths in a traceback are short, and alike in every attempt.
+    stderr = re.sub(rf"{re.escape(os.getcwd())}/(\./)?", "", stderr)
     last_line = stderr.rpartition("\n")[2]
     ending = f"exited with code {code}"
     if code < 0:
@@ -53,6 +56,8 @@ def _hints(command: Command, code: int, last_line: str) -> list[str]:
         return ["The script is written in Python 2, and was run by Python 3. Port it."]
     if {"|", "<", ">", "&&", ";"} & set(command.words):
         return ["A command gets no shell. For pipes, write it as: \"sh -c 'first | second'\"."]
+    if any(word.endswith("\\") for word in command.words):
+        return ["In a command a backslash escapes nothing. Nest one kind of quote in the other."]
     if re.search("No such file or directory|No module named", last_line):
         return ["A task sees only the files of yours that the job takes along: see -files."]
     if code == 1 and not last_line and command.words[0].endswith("grep"):

@@ -11,7 +11,11 @@ from minihadoop.mapreduce import formats, steps
 from minihadoop.mapreduce.client.inputs import list_files, sources_of
 from minihadoop.mapreduce.errors import InvalidJob
 from minihadoop.mapreduce.job import Job
-from minihadoop.mapreduce.streaming.common_settings import configured, text_output
+from minihadoop.mapreduce.streaming.common_settings import (
+    configured,
+    refuse_other_file_system,
+    text_output,
+)
 from minihadoop.mapreduce.streaming.key_specs import KeyFields, KeySpec, parse_key_specs
 from minihadoop.mapreduce.streaming.options import BadArguments, Options
 from minihadoop.mapreduce.streaming.properties import simple_name
@@ -51,8 +55,7 @@ class Plan:
     def job_on(self, fs: FileSystem, config: Config) -> Job:
         """The job, with what depends on its cluster: the size of its splits, and its paths."""
         job, properties = self.job, self.properties
-        if address := properties.get("fs.defaultFS"):  # this refuses any other file system
-            fs.resolve("file:///" if address == "local" else address)
+        refuse_other_file_system(properties, fs)
         paths = {
             "mapreduce.job.name": job.name,
             "mapreduce.input.fileinputformat.inputdir": ",".join(self.inputs),

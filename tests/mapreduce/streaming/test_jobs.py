@@ -119,12 +119,13 @@ def test_what_no_retry_can_mend_is_named_once(bench, text, message):
 
 def test_a_crash_is_retried_and_shown_with_its_command_and_input(bench, fs):
     path = bench.put("a\n")
-    bench.script("m.py", "import sys\nprint('x' * 300_000, file=sys.stderr)\nint(input())\n")
+    bench.script("m.py", "import sys\nprint('x\\n' * 150_000, file=sys.stderr)\nint(input())\n")
     bench.stream(ONE_MAP, "-Dmapred.map.max.attempts=2", "-mapper", "python3 m.py 'a b'", code=1)
     assert len(re.findall(r"Task Id : attempt_\w+, Status : FAILED", bench.log)) == 2
     assert "The mapper `python3 m.py 'a b'` exited with code 1." in bench.log
     assert f"Its input was {path}" in bench.log
-    assert "ValueError: invalid literal for int() with base 10: 'a'" in bench.log
+    assert bench.log.count("ValueError: invalid literal for int() with base 10: 'a'") == 1
+    assert 'File "m.py", line 3' in bench.log
     assert len(bench.log) < 20_000
     assert not fs.exists(bench.output)
 
