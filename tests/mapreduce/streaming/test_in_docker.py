@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.yarn.test_docker import engine, image  # noqa: F401
+from tests.yarn.docker_image import engine, image  # noqa: F401
 
 pytestmark = pytest.mark.external
 
