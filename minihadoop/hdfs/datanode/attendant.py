@@ -24,7 +24,7 @@ from minihadoop.proto.namenode_pb2 import Caller
 
 log = logging.getLogger(__name__)
 
-REPORT_PAGE_ROWS = 10_000
+REPORT_PAGE_ROWS = 2000
 
 _CONCURRENT_COPIES = 4
 _CHECKPOINTS_KEPT = 2
