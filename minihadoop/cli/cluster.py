@@ -34,6 +34,12 @@ _LAYERS = {
     "yarn": ("resourcemanager", "nodemanager", "historyserver"),
 }
 
+_SECONDARY = "secondarynamenode"
+_NO_STANDBY = (
+    "This cluster has no standby masters and no etcd; its NameNode writes its own checkpoints. "
+    "`minihadoop up --ha`, or an `ha` section in the config, adds them."
+)
+
 _path = click.Path(path_type=Path)
 _settings_file = click.option("--config", "file", type=_path, help="Settings, in YAML.")
 # For Hadoop's start and stop scripts, which have nothing to do under compose or systemd.
@@ -43,16 +49,17 @@ _if_local = click.option("--if-local", is_flag=True, hidden=True)
 @click.command()
 @click.option("--nodes", type=int, help="Worker nodes.  [default: 3, or as before]")
 @click.option("--racks", type=int, help="Racks to spread them over.  [default: 1, or as before]")
+@click.option("--ha", is_flag=True, help="Give the masters standbys, from now on. Needs etcd.")
 @_settings_file
 @_if_local
-def up(nodes: int | None, racks: int | None, file: Path | None, if_local: bool) -> None:
+def up(nodes: int | None, racks: int | None, ha: bool, file: Path | None, if_local: bool) -> None:
     """Start a cluster on this machine, or the parts of it that are not running."""
     if _is_run_elsewhere(tolerate=if_local):
         return
     home = default_home()
     overrides = read_yaml(file) if file else None
     with _supervising(Launcher(home, Lifetime.DETACHED)) as supervisor:
-        supervisor.configure(nodes=nodes, racks=racks, overrides=overrides, source=str(file))
+        supervisor.configure(nodes=nodes, racks=racks, overrides=overrides, source=str(file), ha=ha)
         daemons = supervisor.daemons()
         started = supervisor.bring_up(daemons)
 
@@ -63,6 +70,7 @@ def up(nodes: int | None, racks: int | None, file: Path | None, if_local: bool) 
         click.echo(f"Started {', '.join(map(str, started))}.")
     size = f"{_count(len(config.nodes), 'node')} on "
     size += _count(len({node.rack for node in config.nodes}), "rack")
+    size += ", with standby masters" if config.ha else ""
     click.echo(f"The cluster is {'up' if started else 'already up'}: {size}, in {home}\n")
     click.echo("\n".join(f"  {line}" for line in address_lines(config)))
     if shutil.which("hdfs") != str(hadoop_home(home) / "bin/hdfs"):
@@ -94,7 +102,12 @@ def node(action: str, name: str) -> None:
 
 def switch_role(action: str, role: str) -> None:
     """Start or stop all daemons of one role, as Hadoop's `--daemon` option does."""
-    _switch(action, role=role)
+    if role != _SECONDARY:
+        _switch(action, role=role)
+    elif config_path().exists() and load_config().ha:
+        _switch(action, role="namenode", node="nn2")
+    else:
+        click.echo(_NO_STANDBY)
 
 
 def _switch(action: str, *, role: str | None = None, node: str | None = None) -> None:
@@ -104,11 +117,11 @@ def _switch(action: str, *, role: str | None = None, node: str | None = None) ->
     with _supervising() as supervisor:
         if action == "start" and not (supervisor.exists and supervisor.running()):
             supervisor.configure()
-        daemons = supervisor.daemons([role]) if role else supervisor.daemons(node=node)
+        daemons = supervisor.daemons([role], node) if role else supervisor.daemons(node=node)
         if action == "stop":
             supervisor.stop(daemons)
         elif role:  # a master cannot be ready before the workers, which are started next
-            supervisor.start(daemons)
+            supervisor.start([*supervisor.daemons(["etcd"]), *daemons])
         else:
             supervisor.bring_up(daemons)
 
@@ -152,8 +165,12 @@ def env(compose: bool) -> None:
 
 
 @click.command()
-@click.argument("roles", nargs=-1, required=True, type=click.Choice(list(ROLES)), metavar="ROLE...")
-@click.option("--node", "name", help="The worker's node.  [default: this machine's]")
+@click.argument(
+    "roles", nargs=-1, required=True, type=click.Choice([*ROLES, _SECONDARY]), metavar="ROLE..."
+)
+@click.option(
+    "--node", "name", help="The worker's node, or which master to be.  [default: this machine's]"
+)
 @click.option(
     "--replicas",
     type=click.IntRange(1),
@@ -172,23 +189,39 @@ def daemon(
     """Run daemons in the foreground.
 
     ROLE is namenode, datanode, resourcemanager, nodemanager, historyserver, console or tunnel.
+    With failover it may also be etcd, or secondarynamenode, which is the NameNode nn2.
     """
     from msgspec.structs import replace
 
-    from minihadoop.cluster.foreground import claim_node, listed_node, run_daemons
+    from minihadoop.cluster.foreground import claim_node, listed_member, listed_node, run_daemons
 
     if not (config_path().exists() or os.environ.get("MINIHADOOP_CONF")):
         with _supervising() as supervisor:
             supervisor.configure()
     config = load_config()
     config = replace(config, auth=auth or config.auth)
+    if not config.ha and {"etcd", _SECONDARY} & set(roles):
+        raise ClusterError(_NO_STANDBY)
+    worker_roles = [role for role in roles if role in ROLES and ROLES[role].master]
+    members = {
+        role: listed_member(config, role, None if worker_roles else name)
+        for role in roles
+        if config.members(role)
+    }
+    if _SECONDARY in roles:
+        if "namenode" in roles:
+            raise ClusterError(
+                "Run namenode and secondarynamenode apart: they must not end together."
+            )
+        members["namenode"] = "nn2"
+        roles = tuple("namenode" if role == _SECONDARY else role for role in roles)
     worker = None
-    if worker_roles := [role for role in roles if ROLES[role].master]:
+    if worker_roles:
         if replicas:
             worker = claim_node(config, racks=racks, nodes_on_machine=replicas)
         else:
             worker = listed_node(config, worker_roles, name)
-    run_daemons(config, config_path().absolute(), list(dict.fromkeys(roles)), worker)
+    run_daemons(config, config_path().absolute(), list(dict.fromkeys(roles)), worker, members)
 
 
 @click.command()

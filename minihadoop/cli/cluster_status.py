@@ -27,7 +27,8 @@ def as_jps(daemons: Sequence[DaemonStatus]) -> list[str]:
 def daemon_table(daemons: Sequence[DaemonStatus]) -> list[str]:
     rows = [("ROLE", "NODE", "PID", "ADDRESS", "STATE")]
     for each in daemons:
-        state = f"{each.state}: {each.problem}" if each.problem else each.state
+        state = f"{each.state}, {each.ha_state}" if each.ha_state else each.state
+        state += f": {each.problem}" if each.problem else ""
         rows.append((each.role, each.node or "-", str(each.pid or "-"), each.address or "-", state))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

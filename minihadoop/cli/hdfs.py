@@ -46,19 +46,23 @@ balancer = _tool("balancer", "Move blocks until the nodes are evenly full.")
 namenode = Verbatim("namenode", _namenode, "With -format -force, delete the whole file system.")
 getconf = _tool("getconf", "Print settings under Hadoop's names.")
 debug = _tool("debug", "Close a file whose writer is gone.")
-_COMMANDS = [dfs, dfsadmin, fsck, balancer, getconf, debug, namenode, version, classpath]
+haadmin = _tool("haadmin", "Show which NameNode is active, or hand over to the other.")
+_COMMANDS = [dfs, dfsadmin, haadmin, fsck, balancer, getconf, debug, namenode, version, classpath]
 
 
 @click.group(commands=_COMMANDS, invoke_without_command=True, no_args_is_help=True)
 @click.option("--config", "--loglevel", multiple=True, hidden=True, expose_value=False)
 @click.option(
     "--daemon",
-    type=(click.Choice(["start", "stop"]), click.Choice(["namenode", "datanode"])),
+    type=(
+        click.Choice(["start", "stop"]),
+        click.Choice(["namenode", "secondarynamenode", "datanode"]),
+    ),
     metavar="start|stop ROLE",
     help="Start or stop the local cluster's namenode, or its datanodes.",
 )
 def hdfs(daemon: tuple[str, str] | None) -> None:
-    """Hadoop's `hdfs` command: dfs, dfsadmin, fsck, balancer, getconf."""
+    """Hadoop's `hdfs` command: dfs, dfsadmin, haadmin, fsck, balancer, getconf."""
     if daemon:
         from minihadoop.cli.cluster import switch_role
 

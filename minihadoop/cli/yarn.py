@@ -9,6 +9,7 @@ import click
 
 from minihadoop.cli import yarn_reports as show
 from minihadoop.cli.main import LazyGroup
+from minihadoop.common.errors import MiniHadoopError
 from minihadoop.yarn import ids
 from minihadoop.yarn.client import ApplicationNotFound, NodeState, State, YarnClient
 
@@ -240,10 +241,36 @@ def queue(status: str | None, listing: str | None) -> None:
 
 @command
 @option("refreshQueues", is_flag=True, help="Apply the config file's queues and scheduler.")
-def rmadmin(refreshqueues: bool) -> None:
+@option("getAllServiceState", is_flag=True, help="Print each ResourceManager's state.")
+@option("getServiceState", metavar="ID", help="Print active or standby, for rm1 or rm2.")
+@option("checkHealth", metavar="ID", help="Fail if it could not serve.")
+@option("failover", nargs=2, metavar="FROM TO", help="Hand over. Applications run on.")
+@option("transitionToActive", metavar="ID", help="Hand over to this one.")
+@option("transitionToStandby", metavar="ID", help="Hand over from this one.")
+@click.option("--forcemanual", "--forceactive", is_flag=True, hidden=True, expose_value=False)
+def rmadmin(refreshqueues: bool, **failover: bool | str | tuple[str, str] | None) -> None:
     """Manage the ResourceManager."""
+    for name, given in failover.items():
+        if given:
+            _haadmin(
+                [
+                    f"-{name}",
+                    *(() if given is True else [given] if isinstance(given, str) else given),
+                ]
+            )
     if refreshqueues:
         YarnClient().refresh_queues()
+
+
+def _haadmin(words: list[str]) -> None:
+    from minihadoop.hdfs.shell import haadmin
+    from minihadoop.hdfs.shell.command import UsageError
+
+    try:
+        if haadmin.run(words, "resourcemanager"):
+            sys.exit(FAILURE)
+    except (MiniHadoopError, UsageError) as error:
+        fail(f"rmadmin: {error}")
 
 
 def _words(lists: Iterable[str]) -> list[str]:

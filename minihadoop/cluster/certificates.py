@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -47,6 +48,25 @@ class Authority:
         files = TlsFiles.in_folder(folder)
         write_file(files.key, _key_pem(key))
         write_file(files.certificate, certificate.public_bytes(_PEM), mode=0o644)
+
+
+def write_shared_identity(certificate_file: Path, key_file: Path, hosts: Iterable[str]) -> None:
+    """A certificate that is its own authority, for servers and clients that trust only each other.
+
+    The key's file holds the certificate too, so that of several writers at once one wins whole.
+    """
+    if not key_file.exists():
+        key, name = _new_key(), _name(f"minihadoop daemons {os.urandom(4).hex()}")
+        uses = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
+        certificate = (
+            _draft(name, name, key, is_authority=True)
+            .add_extension(x509.SubjectAlternativeName(map(_host_name, hosts)), critical=False)
+            .add_extension(x509.ExtendedKeyUsage(uses), critical=False)
+            .sign(key, hashes.SHA256())
+        )
+        write_file(key_file, _key_pem(key) + certificate.public_bytes(_PEM), keep=True)
+    certificate = x509.load_pem_x509_certificate(key_file.read_bytes())
+    write_file(certificate_file, certificate.public_bytes(_PEM), mode=0o644)
 
 
 def _new_authority() -> bytes:

@@ -5,7 +5,7 @@ import itertools
 import os
 import signal
 import socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,6 +20,7 @@ from minihadoop.cluster.roles import ROLES, DaemonId
 from minihadoop.common.config import Config, Node
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.lockfile import try_lock
+from minihadoop.common.rpc.transport import split_address
 
 _ENDINGS = {signal.SIGTERM, signal.SIGINT}
 
@@ -38,6 +39,17 @@ def listed_node(config: Config, roles: Sequence[str], name: str | None) -> Node:
     problem = f"There is no node `{name}`" if name else "No node's host is this machine"
     names = ", ".join(node.name for node in config.nodes) or "none"
     raise ClusterError(f"{problem}. Pass --node with one of the config's nodes: {names}.")
+
+
+def listed_member(config: Config, role: str, name: str | None) -> str:
+    """With failover: `name` if it is one of `role`, or else a free one on this machine."""
+    members = config.members(role)
+    if name in members:
+        return name
+    here = [each for each, at in members.items() if _is_this_machine(split_address(at)[0])]
+    if name or not here:
+        raise ClusterError(f"Pass --node with one of {', '.join(members)}, to say which {role}.")
+    return min(here, key=lambda each: pid_of(config, DaemonId(role, each)) is not None)
 
 
 def _is_this_machine(host: str) -> bool:
@@ -64,8 +76,13 @@ def claim_node(config: Config, *, racks: int, nodes_on_machine: int) -> Node:
     return with_resources(node, nodes_on_machine, own_cgroup=True)
 
 
-def run_daemons(config: Config, file: Path, roles: Sequence[str], node: Node | None) -> NoReturn:
-    """Run `roles` until told to stop. When one of them ends, so do the others."""
+def run_daemons(
+    config: Config, file: Path, roles: Sequence[str], node: Node | None, members: Mapping[str, str]
+) -> NoReturn:
+    """Run `roles` until told to stop. When one of them ends, so do the others.
+
+    `members` says, by role, which master or etcd member of a cluster with failover to be.
+    """
     if "nodemanager" in roles:  # tasks may call `hadoop fs`
         home = Path(config.data_dir)
         write_hadoop_home(home)
@@ -78,10 +95,13 @@ def run_daemons(config: Config, file: Path, roles: Sequence[str], node: Node | N
             daemon,
             node if daemon.node else None,
             foreground=True,
-            on_started=lambda frame: frame.spawn(_answer_probes(frame)),
+            on_started=lambda frame: frame.role == "etcd" or frame.spawn(_answer_probes(frame)),
         )
 
-    daemons = [DaemonId(role, node.name if node and ROLES[role].master else None) for role in roles]
+    daemons = [
+        DaemonId(role, node.name if node and ROLES[role].master else members.get(role))
+        for role in roles
+    ]
     ordered = in_fork_order(config, daemons)
     if len(daemons) == 1:
         run(next(ordered))

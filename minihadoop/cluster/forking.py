@@ -107,7 +107,8 @@ def run_to_exit(
         with suppress(OSError):  # names it in `top` and `ps -e`, on Linux
             Path("/proc/self/comm").write_text(daemon.role)
         start_logging(config, daemon, foreground=foreground)
-        frame = Daemon(config, daemon.role, node)
+        is_member = daemon.node in config.members(daemon.role)
+        frame = Daemon(config, daemon.role, Node(str(daemon.node)) if is_member else node)
         frame.on_started = lambda: on_started(frame)
         import_module(ROLES[daemon.role].module).main(frame)
         status = 0

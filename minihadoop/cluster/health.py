@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from minihadoop.cluster import etcd
 from minihadoop.cluster.logs import failure, read_logs
 from minihadoop.cluster.membership import daemon_addresses
 from minihadoop.cluster.processes import daemons_of, pid_of, poll
-from minihadoop.cluster.roles import DaemonId
+from minihadoop.cluster.roles import ROLES, DaemonId
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import ADDRESS_FILE, daemon_folder
 from minihadoop.common.errors import Unreachable
@@ -27,6 +28,7 @@ class DaemonStatus:
     state: str  # running, unresponsive, stopped or, for a remote one, unreachable
     address: str | None = None
     problem: str = ""  # what keeps a running daemon from serving
+    ha_state: str | None = None  # active or standby, for a master that has a twin
 
 
 def inspect(config: Config, address: str, peer: str) -> Inspection:
@@ -40,15 +42,27 @@ def local_status(config: Config, daemon: DaemonId) -> DaemonStatus:
     if pid is None:
         return DaemonStatus(*daemon, None, "stopped")
     address = ""
+    if daemon.role == "etcd":
+        problem = etcd.problem_of(config, str(daemon.node))
+        address = config.members("etcd")[str(daemon.node)]
+        if problem is None:
+            return DaemonStatus(*daemon, pid, "unresponsive", address, "It does not answer.")
+        return DaemonStatus(*daemon, pid, "running", address, problem)
     with suppress(FileNotFoundError):
         address = (daemon_folder(config, *daemon) / ADDRESS_FILE).read_text()
     if not address:
         return DaemonStatus(*daemon, pid, "running", None, "It is starting.")
     try:
-        problem = inspect(config, address, str(daemon)).problem
+        answer = inspect(config, address, str(daemon))
     except Unreachable as error:
         return DaemonStatus(*daemon, pid, "unresponsive", address, str(error))
-    return DaemonStatus(*daemon, pid, "running", address, problem)
+    return _running(daemon, pid, address, answer)
+
+
+def _running(daemon: DaemonId, pid: int, address: str, answer: Inspection) -> DaemonStatus:
+    states = {1.0: "active", 0.0: "standby"}
+    ha_state = states[answer.metrics["ha_active"]] if "ha_active" in answer.metrics else None
+    return DaemonStatus(*daemon, pid, "running", address, answer.problem, ha_state)
 
 
 def remote_status(config: Config, daemon: DaemonId, address: str | None) -> DaemonStatus:
@@ -57,7 +71,7 @@ def remote_status(config: Config, daemon: DaemonId, address: str | None) -> Daem
         with suppress(Unreachable):
             answer = inspect(config, address, str(daemon))
             if DaemonId(answer.role, answer.node or None) == daemon:
-                return DaemonStatus(*daemon, answer.pid, "running", address, answer.problem)
+                return _running(daemon, answer.pid, address, answer)
     return DaemonStatus(*daemon, None, "unreachable", address)
 
 
@@ -66,9 +80,15 @@ def statuses(config: Config) -> list[DaemonStatus]:
         if config.is_local:
             return list(pool.map(partial(local_status, config), daemons_of(config)))
         known = daemon_addresses(config)
-        nodes = {node.name for node in config.nodes} | {each.node for each in known if each.node}
-        # The console tells nobody its gRPC address.
-        daemons = [each for each in daemons_of(config, sorted(nodes)) if each.role != "console"]
+        nodes = {node.name for node in config.nodes} | {
+            each.node for each in known if each.node and ROLES[each.role].master
+        }
+        # The console tells nobody its gRPC address, and etcd answers only the masters.
+        daemons = [
+            each
+            for each in daemons_of(config, sorted(nodes))
+            if each.role not in ("console", "etcd")
+        ]
         return list(pool.map(lambda each: remote_status(config, each, known.get(each)), daemons))
 
 

@@ -1,7 +1,7 @@
 """The config of a cluster on one machine: its nodes, racks and ports."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ def lay_out(
     source: str,
     running: bool,
     usual_ports: bool,
+    ha: bool = False,
 ) -> Config:
     """Bring the config in `home` up to date, and return it.
 
@@ -68,6 +69,12 @@ def lay_out(
             kept_port = getattr(before.web, name) if (stored.get("web") or {}).get(name) else None
             settings["web"] = (settings.get("web") or {}) | {name: port(kept_port, usual)}
 
+    if ha or before.ha or settings.get("ha") is not None:
+        kept_ha = stored.get("ha") or {}
+        settings["ha"] = _with_ha_ports(
+            settings.get("ha") or {}, kept_ha, pinned.get("ha") or {}, port
+        )
+
     config = config_from(settings, folder=home, source=source)
     if running and not _only_adds_nodes(before, config):
         raise ConfigError(
@@ -78,6 +85,23 @@ def lay_out(
     if settings != stored:
         write_settings(file, settings)
     return config
+
+
+def _with_ha_ports(
+    ha: Settings, stored: Settings, pinned: Settings, port: Callable[[int | None], int]
+) -> Settings:
+    def place(kept: str | None) -> str:
+        host, _, number = (kept or "127.0.0.1:0").rpartition(":")
+        return f"{host}:{port(int(number))}"
+
+    ha = dict(ha)
+    for name in ("second_namenode", "second_resourcemanager"):
+        ha[name] = pinned.get(name) or place(stored.get(name))
+    ha["etcd"] = pinned.get("etcd") or list(map(place, stored.get("etcd") or [None] * 3))
+    # These are stored in etcd's own data, so they cannot move.
+    peers = pinned.get("etcd_peers") or stored.get("etcd_peers")
+    ha["etcd_peers"] = peers or [place(None) for _ in range(3)]
+    return ha
 
 
 def _explicit(overrides: Mapping[str, Any], home: Path, source: str) -> Settings:

@@ -24,7 +24,8 @@ def is_daemon_address(config: Config, address: str) -> bool:
 def _members(config: Config) -> Iterator[tuple[DaemonId, str]]:
     """Asks a master only if the caller reads on. One that is away leaves its workers out."""
     for role in MASTERS:
-        yield DaemonId(role), getattr(config, role)
+        members = config.members(role) or {"": getattr(config, role)}
+        yield from ((DaemonId(role, name or None), address) for name, address in members.items())
     config = replace(config, rpc=replace(config.rpc, patience_s=0, deadline_s=_ANSWER_S))
     from minihadoop.hdfs.client.admin import Admin  # late, since a local cluster needs neither
     from minihadoop.yarn.client import YarnClient

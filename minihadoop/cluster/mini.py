@@ -32,6 +32,9 @@ class MiniCluster:
     Inside `with`, this is the cluster that `FileSystem()`, `Job` and child processes use.
     `config` holds settings as the config file does. Without `home`, the data is temporary.
     `roles` names the kinds of daemon to start, if not all are needed.
+
+    With `ha`, the masters have standbys, which needs etcd. `nn1`, `nn2`, `rm1`, `rm2` and `etcd1`
+    to `etcd3` then go where a node's name does, and a master without a name is the active one.
     """
 
     def __init__(
@@ -41,12 +44,15 @@ class MiniCluster:
         config: Mapping[str, Any] | None = None,
         home: str | os.PathLike[str] | None = None,
         roles: Collection[str] | None = None,
+        ha: bool = False,
     ) -> None:
         self._layout: dict[str, Any] = {"nodes": nodes, "racks": racks, "overrides": config}
+        self._layout["ha"] = ha
         self._lifetime = Lifetime.OWNED if home else Lifetime.THROWAWAY
         self.home = Path(home or tempfile.mkdtemp(prefix="minihadoop-")).expanduser().absolute()
         # The console is the slowest to start and the least used, so it waits to be asked for.
         self._roles = set(LOCAL_ROLES) - {"console"} if roles is None else set(roles)
+        self._roles.add("etcd")  # of which there is none without `ha`
         self._owner_pid = os.getpid()
         self._opened: Supervisor | None = None
         atexit.register(self.close)
@@ -133,6 +139,17 @@ class MiniCluster:
             status for status in statuses(self.config) if status.role in self._roles or status.pid
         ]
 
+    def active(self, role: str) -> str:
+        """The name of the active namenode or resourcemanager, once there is one."""
+        from minihadoop.common.failover.admin import Masters
+
+        return Masters(self.config, role).active()
+
+    def standby(self, role: str) -> str:
+        """The name of the master that is not the active one, whether or not it runs."""
+        active = self.active(role)
+        return next(name for name in self.config.members(role) if name != active)
+
     def pid(self, role: str, node: str | None = None) -> int | None:
         """None while the daemon is not running."""
         from minihadoop.cluster.processes import pid_of
@@ -188,6 +205,11 @@ class MiniCluster:
         self._opened = supervisor
 
     def _daemon(self, role: str, node: str | None) -> DaemonId:
+        if members := self.config.members(role):
+            if node is None and role != "etcd":
+                node = self.active(role)
+            if node not in members:
+                raise ClusterError(f"The {role} daemons are {', '.join(members)}; got {node!r}.")
         daemon = DaemonId(role, node)
         if daemon not in self._supervisor.daemons([role], node):
             needs = "one of the nodes" if ROLES[role].master else "no node"

@@ -11,6 +11,7 @@ import psutil
 from minihadoop.cluster.errors import ClusterError
 from minihadoop.cluster.roles import LOCAL_ROLES, ROLES, DaemonId
 from minihadoop.common.config import Config
+from minihadoop.common.config.ha import MEMBERS
 from minihadoop.common.daemon import LOCK_FILE, daemon_folder
 from minihadoop.common.lockfile import lock_holder
 
@@ -22,16 +23,26 @@ def daemons_of(config: Config, nodes: Iterable[str] | None = None) -> list[Daemo
     names = [node.name for node in config.nodes] if nodes is None else nodes
     workers = [name for name, role in ROLES.items() if role.master]
     return [
-        *(DaemonId(role) for role in LOCAL_ROLES if role not in workers),
+        *(each for role in LOCAL_ROLES if role not in workers for each in _masters(config, role)),
         *(DaemonId(role, name) for name in names for role in workers),
     ]
+
+
+def _masters(config: Config, role: str) -> list[DaemonId]:
+    if members := config.members(role):
+        return [DaemonId(role, name) for name in members]
+    return [] if role == "etcd" else [DaemonId(role)]
 
 
 def daemons_in(config: Config) -> list[DaemonId]:
     """As `daemons_of`, with the nodes that have a folder but are not, or no longer, listed."""
     folders = sorted(Path(config.data_dir).glob("nodes/*/"))
     listed = [node.name for node in config.nodes]
-    return daemons_of(config, dict.fromkeys([*listed, *(folder.name for folder in folders)]))
+    daemons = daemons_of(config, dict.fromkeys([*listed, *(folder.name for folder in folders)]))
+    known = {daemon_folder(config, *each) for each in daemons}
+    members = [DaemonId(role, name) for role, names in MEMBERS.items() for name in names]
+    strays = [each for each in members if daemon_folder(config, *each) not in known]
+    return daemons + [each for each in strays if daemon_folder(config, *each).exists()]
 
 
 def pid_of(config: Config, daemon: DaemonId) -> int | None:
@@ -69,13 +80,21 @@ def stop_daemons(
     """Stop `daemons` all at once, by force if need be. Returns those that were running."""
     running = {daemon: process for daemon in daemons if (process := process_of(config, daemon))}
     processes = {*running.values(), *(psutil.Process().children() if with_children else ())}
+    etcd = [process for daemon, process in running.items() if daemon.role == "etcd"]
+    _stop(processes - set(etcd))
+    for member in etcd:  # last and in turn, or its leader waits to hand over to one that is ending
+        _stop({member})
+    return list(running)
+
+
+def _stop(processes: set[psutil.Process]) -> None:
     for signals in ((signal.SIGTERM, signal.SIGCONT), (signal.SIGKILL,)):
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 for number in signals:
                     process.send_signal(number)
         if _await_end(processes):
-            return list(running)
+            return
     raise ClusterError("A daemon outlived SIGKILL; it is most likely stuck on a failed disk.")
 
 

@@ -10,6 +10,7 @@ class Role(NamedTuple):
 
 
 ROLES = {
+    "etcd": Role("minihadoop.cluster.etcd", "Etcd"),
     "namenode": Role("minihadoop.hdfs.namenode.server", "NameNode"),
     "resourcemanager": Role("minihadoop.yarn.resourcemanager.server", "ResourceManager"),
     "historyserver": Role("minihadoop.mapreduce.history.server", "JobHistoryServer"),
@@ -27,7 +28,7 @@ MASTERS = ("namenode", "resourcemanager", "historyserver")
 
 class DaemonId(NamedTuple):
     role: str
-    node: str | None = None
+    node: str | None = None  # or, with failover, the name of a master or of an etcd member
 
     def __str__(self) -> str:
         return f"{self.role}-{self.node}" if self.node else self.role

@@ -28,13 +28,13 @@ def wipe_hdfs(config: Config) -> None:
 
 
 def _hdfs_daemons(config: Config) -> list[DaemonId]:
-    return [each for each in daemons_in(config) if each.role in ("namenode", "datanode")]
+    return [each for each in daemons_in(config) if each.role in ("namenode", "datanode", "etcd")]
 
 
 def _hdfs_folders(config: Config) -> Iterator[Path]:
     for daemon in _hdfs_daemons(config):
         yield daemon_folder(config, *daemon)
-        if daemon.node:
+        if daemon.node and daemon.role == "datanode":
             yield from data_folders(config, daemon.node)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from minihadoop.cluster import etcd
 from minihadoop.cluster.errors import ClusterError
 from minihadoop.cluster.hadoop_home import write_hadoop_home
 from minihadoop.cluster.health import await_healthy
@@ -48,8 +49,11 @@ class Supervisor:
         racks: int | None = None,
         overrides: Mapping[str, Any] | None = None,
         source: str = "config",
+        ha: bool = False,
     ) -> None:
         """Create the cluster's files, or update them. What is left out stays as it was."""
+        if ha:
+            etcd.require_installed()  # before the config says that it is needed
         self.config = lay_out(
             self.home,
             self._ports,
@@ -57,6 +61,7 @@ class Supervisor:
             racks=racks,
             overrides=overrides,
             source=source,
+            ha=ha,
             running=self.exists and bool(self.running()),
             usual_ports=self._lifetime is Lifetime.DETACHED,
         )
@@ -77,6 +82,7 @@ class Supervisor:
             if role not in LOCAL_ROLES:
                 raise ClusterError(f"There is no role `{role}`. {did_you_mean(role, LOCAL_ROLES)}")
         names = [each.name for each in self.config.nodes]
+        names += [name for role in LOCAL_ROLES for name in self.config.members(role)]
         if node is not None and node not in names:
             raise ClusterError(f"There is no node `{node}`. The nodes are {', '.join(names)}.")
         return [
@@ -93,6 +99,9 @@ class Supervisor:
         running = self.running()
         missing = [daemon for daemon in daemons if daemon not in running]
         if missing:
+            if self.config.ha:
+                etcd.require_installed()
+                etcd.ensure_identity(self.config)
             if not (self._launcher and self._launcher.alive):
                 self._launcher = Launcher(self.home, self._lifetime)
             self._launcher.request(missing)
@@ -104,7 +113,7 @@ class Supervisor:
         """Wait until `daemons` serve, apart from workers whose master is not running."""
         running = {daemon.role for daemon in self.running()}
         # Workers first: a master in safe mode waits for them, and they know what is wrong.
-        for daemon in sorted(daemons, key=lambda daemon: daemon.node is None):
+        for daemon in sorted(daemons, key=lambda d: (d.role != "etcd", not ROLES[d.role].master)):
             if ROLES[daemon.role].master in (None, *running):
                 await_healthy(self.config, daemon, READY_TIMEOUT_S)
 

@@ -23,6 +23,7 @@ from msgspec.structs import replace
 
 from minihadoop.common.clock import WakingClock
 from minihadoop.common.config import Config, Node
+from minihadoop.common.config.ha import MEMBERS
 from minihadoop.common.errors import MiniHadoopError
 from minihadoop.common.lockfile import lock_holder, try_lock
 from minihadoop.common.rpc import Context, Server, Servicer
@@ -40,6 +41,9 @@ class AlreadyRunning(MiniHadoopError):
 
 
 def daemon_folder(config: Config, role: str, node_name: str | None = None) -> Path:
+    if node_name and role in MEMBERS:
+        # The first master keeps the folder of a lone one, and so finds that one's journal.
+        return Path(config.data_dir, role if node_name in ("nn1", "rm1") else node_name)
     return Path(config.data_dir, *(("nodes", node_name) if node_name else ()), role)
 
 
@@ -60,6 +64,7 @@ class Daemon:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._stopping = asyncio.Event()
         self._failure: BaseException | None = None
+        self._told_to_stop = False
 
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not try_lock(self.folder / LOCK_FILE):
@@ -76,6 +81,26 @@ class Daemon:
     def run(self, service: AbstractAsyncContextManager[object]) -> None:
         """Serve until SIGTERM, SIGINT or `stop`. Raises what made a background task fail."""
         asyncio.run(self._serve(service))
+        if self._failure:
+            raise self._failure
+
+    def run_again_after(
+        self,
+        setback: type[Exception],
+        service: Callable[[BaseException | None], AbstractAsyncContextManager[object]],
+    ) -> None:
+        """As `run`, but a `setback` only ends the service. A new one is then made, and told why."""
+
+        async def serve_repeatedly() -> None:
+            await self._serve(service(None))
+            while isinstance(self._failure, setback):
+                last_end, self._failure = self._failure.with_traceback(None), None
+                if not self._told_to_stop:
+                    log.warning("%s starts over. %s", self.role, last_end)
+                    self._stopping.clear()
+                    await self._serve(service(last_end))
+
+        asyncio.run(serve_repeatedly())
         if self._failure:
             raise self._failure
 
@@ -104,6 +129,7 @@ class Daemon:
 
     def stop(self, failure: BaseException | None = None) -> None:
         self._failure = self._failure or failure
+        self._told_to_stop |= failure is None
         self._stopping.set()
 
     def _task_ended(self, task: asyncio.Task[Any]) -> None:

@@ -32,5 +32,9 @@ class Unreachable(Retriable, ConnectionError):
     """The daemon is down, frozen or cut off."""
 
 
+class Standby(Retriable):
+    """This master is not the active one."""
+
+
 class InternalError(MiniHadoopError):
     """A bug in a daemon. Its log has the traceback."""

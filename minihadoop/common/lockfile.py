@@ -13,6 +13,8 @@ from pathlib import Path
 # struct flock, with the positions of l_type and l_pid in it.
 _FLOCK, _TYPE, _PID = ("qqihh", 3, 2) if sys.platform == "darwin" else ("hhqqi4x", 0, 4)
 
+_held: dict[Path, int] = {}  # descriptors
+
 
 def try_lock(path: Path) -> bool:
     """Take the lock for the life of this process, unless another holds it."""
@@ -22,7 +24,13 @@ def try_lock(path: Path) -> bool:
     except (BlockingIOError, PermissionError):
         os.close(descriptor)
         return False
+    _held[path] = descriptor
     return True
+
+
+def keep_across_exec(path: Path) -> None:
+    """Let the program that this process is about to become go on holding its lock."""
+    os.set_inheritable(_held[path], True)
 
 
 def lock_holder(path: Path) -> int | None:

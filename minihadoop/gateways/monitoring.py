@@ -44,15 +44,15 @@ class Monitor:
     async def read(self) -> list[Reading]:
         """Ask every daemon, all at once."""
         config = self._backend.config
-        addresses = {
-            "namenode": config.namenode,
-            "resourcemanager": config.resourcemanager,
-            "historyserver": config.historyserver,
-            "console": self._backend.own_address,
-        }
-        masters = await self._ask([Reading(role, "", each) for role, each in addresses.items()])
+        known = [
+            Reading(role, name, address)
+            for role in ("namenode", "resourcemanager", "historyserver")
+            for name, address in (config.members(role) or {"": getattr(config, role)}).items()
+        ]
+        masters = await self._ask([*known, Reading("console", "", self._backend.own_address)])
+        serving = [each for each in masters if each.up and each.metrics.get("ha_active", True)]
         with suppress(MiniHadoopError):
-            await self._find_workers({master.role for master in masters if master.up})
+            await self._find_workers({master.role for master in serving})
         return masters + await self._ask([w for each in self._workers.values() for w in each])
 
     async def _find_workers(self, masters_up: set[str]) -> None:

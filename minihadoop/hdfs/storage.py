@@ -9,7 +9,7 @@ import msgspec
 from minihadoop.common import disk
 from minihadoop.common.config import Config
 from minihadoop.common.daemon import LOCK_FILE, daemon_folder
-from minihadoop.common.journal import JournalError, LocalJournal
+from minihadoop.common.journal import REPLACES_ETCD_FILE, JournalError, LocalJournal
 from minihadoop.common.journal.records import read_checkpoint
 from minihadoop.common.lockfile import lock_holder
 from minihadoop.hdfs.errors import StorageError
@@ -53,7 +53,8 @@ def restore(config: Config, source: Path | None = None, *, force: bool = False) 
     from minihadoop.hdfs.namenode.namespace import first_block_id
 
     folder = daemon_folder(config, "namenode")
-    if lock_holder(folder / LOCK_FILE) is not None:
+    folders = [folder, daemon_folder(config, "namenode", "nn2")]
+    if any(lock_holder(each / LOCK_FILE) is not None for each in folders):
         raise StorageError("The NameNode is running. Stop it first: `minihadoop down`.")
     source, pages = (source, read_checkpoint(source)) if source else _newest_copy(config)
     header = image.read_header(pages[0] if pages else b"")
@@ -80,7 +81,14 @@ def restore(config: Config, source: Path | None = None, *, force: bool = False) 
             f"The NameNode in {folder} has a namespace of its own, which may be newer. "
             "To replace it, restore with --force."
         )
+    if config.ha and not force:
+        raise StorageError(
+            "etcd may hold a namespace of its own, which may be newer. To replace it, restore "
+            "with --force; it is then set aside when nn1 starts."
+        )
     LocalJournal.seed(draft, pages)
+    if config.ha:
+        disk.write_atomically(draft / REPLACES_ETCD_FILE, [])
     if set_aside:
         journal.rename(set_aside)
     draft.rename(journal)

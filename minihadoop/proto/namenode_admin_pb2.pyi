@@ -428,6 +428,30 @@ class NodeMessage(_message.Message):
 Global___NodeMessage: _TypeAlias = NodeMessage  # noqa: Y015
 
 @_typing.final
+class Term(_message.Message):
+    """With failover, a NameNode's time as the active one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOURNAL_FIELD_NUMBER: _builtins.int
+    EPOCH_FIELD_NUMBER: _builtins.int
+    journal: _builtins.str
+    epoch: _builtins.int
+    def __init__(
+        self,
+        *,
+        journal: _builtins.str = ...,
+        epoch: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "journal", b"journal"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Term: _TypeAlias = Term  # noqa: Y015
+
+@_typing.final
 class Commands(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -460,6 +484,7 @@ class Commands(_message.Message):
     CONFIRM_FIELD_NUMBER: _builtins.int
     KEEP_CHECKPOINT_FIELD_NUMBER: _builtins.int
     REPORT_TAKEN_FIELD_NUMBER: _builtins.int
+    TERM_FIELD_NUMBER: _builtins.int
     cluster_id: _builtins.str
     """Only in the answer to the greeting."""
     keep_checkpoint: _builtins.int
@@ -476,6 +501,10 @@ class Commands(_message.Message):
     def confirm(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Say whether you hold these."""
 
+    @_builtins.property
+    def term(self) -> Global___Term:
+        """Only in the answer to the greeting. A standby has none, and gives no orders."""
+
     def __init__(
         self,
         *,
@@ -486,10 +515,11 @@ class Commands(_message.Message):
         confirm: _abc.Iterable[_builtins.int] | None = ...,
         keep_checkpoint: _builtins.int = ...,
         report_taken: _builtins.bool = ...,
+        term: Global___Term | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["term", b"term"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cluster_id", b"cluster_id", "confirm", b"confirm", "copy", b"copy", "delete", b"delete", "keep_checkpoint", b"keep_checkpoint", "report_taken", b"report_taken", "seal", b"seal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cluster_id", b"cluster_id", "confirm", b"confirm", "copy", b"copy", "delete", b"delete", "keep_checkpoint", b"keep_checkpoint", "report_taken", b"report_taken", "seal", b"seal", "term", b"term"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,14 +5,13 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
+from minihadoop.common.config.ha import MEMBERS, HaConfig
 from minihadoop.common.config.hdfs import HdfsConfig
 from minihadoop.common.config.mapreduce import MapReduceConfig
-from minihadoop.common.config.section import Count, Seconds, Section
+from minihadoop.common.config.section import Address, Count, Seconds, Section
 from minihadoop.common.config.web import Port, WebConfig
 from minihadoop.common.config.yarn import YarnConfig
 from minihadoop.common.errors import ConfigError
-
-Address = Annotated[str, msgspec.Meta(pattern=r"^\S+:\d{1,5}$")]
 
 
 class Node(Section, frozen=True):
@@ -76,6 +75,8 @@ class Config(Section, frozen=True):
     yarn: YarnConfig = YarnConfig()
     mapreduce: MapReduceConfig = MapReduceConfig()
     web: WebConfig = WebConfig()
+    # Standby masters, and the etcd that they need.
+    ha: HaConfig | None = None
 
     def __post_init__(self) -> None:
         names = [node.name for node in self.nodes]
@@ -90,6 +91,25 @@ class Config(Section, frozen=True):
     @property
     def tls_files(self) -> TlsFiles:
         return TlsFiles.in_folder(Path(self.token_file).parent)
+
+    @property
+    def etcd_identity(self) -> tuple[Path, Path]:
+        """The certificate that etcd and the masters trust, and the file with its key."""
+        assert self.ha
+        key = Path(self.token_file).parent / self.ha.etcd_key_file
+        return key.with_name(f"{key.name}.crt"), key
+
+    def members(self, role: str) -> dict[str, str]:
+        """With failover, the daemons of a role that has several: their addresses by name."""
+        if not self.ha or role not in MEMBERS:
+            return {}
+        addresses = self.ha.etcd if role == "etcd" else self.addresses(role)
+        return dict(zip(MEMBERS[role], addresses, strict=True))
+
+    def addresses(self, master: str) -> tuple[str, ...]:
+        """Where a master may be found. A channel to all of these follows the active one."""
+        second = getattr(self.ha, f"second_{master}", None)
+        return (getattr(self, master), second) if second else (getattr(self, master),)
 
     def read_token(self) -> str:
         try:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import msgspec
 
+Address = Annotated[str, msgspec.Meta(pattern=r"^\S+:\d{1,5}$")]
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Seconds = Annotated[float, msgspec.Meta(gt=0)]
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]

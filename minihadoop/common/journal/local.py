@@ -19,6 +19,8 @@ from minihadoop.common.journal.interface import JournalError
 log = logging.getLogger(__name__)
 
 CHECKPOINTS_KEPT = 2
+# With failover, this marks a folder whose journal is to take the place of the one in etcd.
+REPLACES_ETCD_FILE = "replaces-etcd"
 # Held on disk and given up when the disk fills, so that users can still delete things.
 RESERVE_SIZE = 1 << 20
 _MIN_REPLAY_SIZE = 16 << 20

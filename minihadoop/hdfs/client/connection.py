@@ -12,7 +12,7 @@ import grpc
 
 from minihadoop.common.config import Config, Node
 from minihadoop.common.errors import MiniHadoopError
-from minihadoop.common.rpc import channel
+from minihadoop.common.rpc import Addresses, channel
 from minihadoop.common.topology import distance
 from minihadoop.hdfs.client.status import BlockLocation, Endpoint
 from minihadoop.proto.datanode_pb2_grpc import DataNodeStub
@@ -41,12 +41,13 @@ class Connection:
 
     def __init__(self, config: Config, node_name: str | None = None) -> None:
         self.config = config
+        self._namenodes = config.addresses("namenode")
         self.node_name = node_name or ""
         known = (node for node in config.nodes if node.name == node_name)
         self._node = next(known, Node(node_name, rack="")) if node_name else None
         self._lock = threading.Lock()
-        self._channels: dict[str, grpc.Channel] = {}
-        self._stubs: dict[tuple[type, str], Any] = {}
+        self._channels: dict[Addresses, grpc.Channel] = {}
+        self._stubs: dict[tuple[type, Addresses], Any] = {}
         self._pool: ThreadPoolExecutor | None = None
         self._failed_at: dict[str, float] = {}
         self._holders: set[str] = set()
@@ -54,14 +55,12 @@ class Connection:
 
     @property
     def namenode(self) -> NameNodeStub:
-        stub: NameNodeStub = self._stub(NameNodeStub, self.config.namenode, "NameNode", True)
+        stub: NameNodeStub = self._stub(NameNodeStub, self._namenodes, "NameNode", True)
         return stub
 
     @property
     def admin(self) -> NameNodeAdminStub:
-        stub: NameNodeAdminStub = self._stub(
-            NameNodeAdminStub, self.config.namenode, "NameNode", True
-        )
+        stub: NameNodeAdminStub = self._stub(NameNodeAdminStub, self._namenodes, "NameNode", True)
         return stub
 
     def datanode(self, node: Endpoint) -> DataNodeStub:
@@ -129,7 +128,7 @@ class Connection:
         if pool:
             pool.shutdown(wait=False)
 
-    def _stub(self, kind: type, address: str, peer: str, retry: bool) -> Any:
+    def _stub(self, kind: type, address: Addresses, peer: str, retry: bool) -> Any:
         if stub := self._stubs.get((kind, address)):
             return stub
         with self._lock:

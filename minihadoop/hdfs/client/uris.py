@@ -43,7 +43,13 @@ def _check_address(config: Config, uri: str, scheme: str, authority: str) -> Non
     host, _, port = config.namenode.lower().rpartition(":")
     hosts = _LOOPBACK if host in _LOOPBACK else (host,)
     aliases = (alias.lower().rpartition("://")[2].strip("/") for alias in config.hdfs.aliases)
-    if authority not in ("", *hosts, *(f"{each}:{port}" for each in hosts), *aliases):
+    if authority not in (
+        "",
+        *hosts,
+        *(f"{each}:{port}" for each in hosts),
+        *aliases,
+        *config.addresses("namenode"),
+    ):
         raise InvalidPath(
             f"Wrong FS: {uri}, expected: {ours}. If {authority} should mean this cluster, add "
             "it to `hdfs.aliases` in the config."

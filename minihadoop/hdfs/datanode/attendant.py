@@ -1,4 +1,4 @@
-"""A DataNode's session with the NameNode: it reports, and does as it is told."""
+"""A DataNode's session with a NameNode: it reports, and does as it is told."""
 
 import asyncio
 import logging
@@ -14,8 +14,9 @@ from minihadoop.common.journal import JournalError
 from minihadoop.common.journal.records import write_checkpoint
 from minihadoop.common.rpc import aio_channel, unpack
 from minihadoop.hdfs import heap, storage
+from minihadoop.hdfs.datanode.fence import Fence
 from minihadoop.hdfs.datanode.peers import Peers
-from minihadoop.hdfs.datanode.store import Change, ReplicaStore
+from minihadoop.hdfs.datanode.store import Change, Feed, ReplicaStore
 from minihadoop.proto import namenode_admin_pb2 as pb
 from minihadoop.proto.common_pb2 import Empty
 from minihadoop.proto.datanode_pb2 import Block, Endpoint
@@ -33,9 +34,16 @@ _GATHER_S = 0.05
 
 
 class Attendant:
-    def __init__(self, daemon: Daemon, store: ReplicaStore, peers: Peers) -> None:
+    def __init__(
+        self, daemon: Daemon, store: ReplicaStore, peers: Peers, address: str, fence: Fence
+    ) -> None:
         self.problem = "It has not yet reached the NameNode."
         self.copied_bytes = 0
+        # That of the latest session. It has no epoch unless failover made its NameNode active.
+        self.term = pb.Term()
+        self._address = address
+        self._fence = fence
+        self._feed = Feed()
         self._daemon = daemon
         self._store = store
         self._peers = peers
@@ -50,7 +58,7 @@ class Attendant:
         config, pause_s = self._daemon.config, 0.01
         while True:
             # A new channel each time, since an old one waits out its back-off.
-            async with aio_channel(config, config.namenode, "NameNode", retry=False) as channel:
+            async with aio_channel(config, self._address, "NameNode", retry=False) as channel:
                 try:
                     await self._attend(channel)
                 except (Retriable, JournalError) as error:
@@ -91,33 +99,38 @@ class Attendant:
         try:
             async for commands in stream:
                 if reporter is None:
+                    self.term = commands.term
+                    await self._fence.admit(self.term)
                     await asyncio.to_thread(volumes.join, commands.cluster_id)
+                    self._store.feeds.append(self._feed)
                     reporter = self._daemon.spawn(self._report(stream))
+                self._fence.check(self.term)
                 self._obey(commands, channel)
         finally:
             if reporter:
                 reporter.cancel()
+                self._store.feeds.remove(self._feed)
         raise Unreachable("The NameNode ended the session.")
 
     async def _report(self, stream: Any) -> None:
-        store = self._store
-        store.changes.clear()
+        store, feed = self._store, self._feed
+        feed.changes.clear()
         rows = ((r.id, r.stamp, r.length, r.state) for r in list(store.replicas.values()))
         with suppress(MiniHadoopError):  # the reading side hears of it too
             while page := list(islice(rows, REPORT_PAGE_ROWS)):
                 await stream.write(pb.NodeMessage(report_page=_columns(page)))
             await stream.write(self._heartbeat(report_done=True))
             while True:
-                if len(store.changes) < REPORT_PAGE_ROWS:
+                if len(feed.changes) < REPORT_PAGE_ROWS:
                     with suppress(TimeoutError):
                         async with asyncio.timeout(self._heartbeat_s):
-                            await store.changed.wait()
+                            await feed.changed.wait()
                             await asyncio.sleep(_GATHER_S)
-                    store.changed.clear()
+                    feed.changed.clear()
                 await stream.write(self._heartbeat())
 
     def _heartbeat(self, report_done: bool = False) -> pb.NodeMessage:
-        pending = self._store.changes
+        pending = self._feed.changes
         changes, pending[:REPORT_PAGE_ROWS] = pending[:REPORT_PAGE_ROWS], []
         ended, self._ended_copies = self._ended_copies, []
         return pb.NodeMessage(
@@ -161,7 +174,7 @@ class Attendant:
                 self.copied_bytes += block.size
             finally:
                 self._ended_copies.append(block.id)
-                self._store.changed.set()
+                self._feed.changed.set()
 
     async def _keep(self, serial: int, channel: Any) -> None:
         def write(pages: list[bytes]) -> None:
@@ -178,7 +191,7 @@ class Attendant:
             await asyncio.to_thread(write, [bytes(unpack(Empty, f)[1]) async for f in frames])
             heap.release_freed_buffers()
             self._checkpoint = serial
-            self._store.changed.set()
+            self._feed.changed.set()
         finally:
             self._fetching_checkpoint = False
 

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from minihadoop.common.daemon import Daemon
 from minihadoop.hdfs import heap
 from minihadoop.hdfs.datanode.attendant import Attendant
+from minihadoop.hdfs.datanode.fence import Fence
 from minihadoop.hdfs.datanode.peers import Peers
 from minihadoop.hdfs.datanode.scanner import Scanner
 from minihadoop.hdfs.datanode.service import DataNodeService
@@ -31,11 +32,22 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
     volumes = Volumes(data_folders(daemon.config, node.name), config.storage_of(node.name))
     store, peers = ReplicaStore(volumes, config.io_timeout_s), Peers(daemon.config)
     service = DataNodeService(node.name, store, peers, config.io_timeout_s)
-    attendant = Attendant(daemon, store, peers)
+    fence, namenodes = Fence(daemon.folder / "epoch.json"), daemon.config.addresses("namenode")
+    attendants = [Attendant(daemon, store, peers, address, fence) for address in namenodes]
     scanner = Scanner(store, config, daemon.folder / "scanner.json")
 
+    def problem() -> str:
+        newest = max(attendants, key=lambda each: (not each.problem, each.term.epoch))
+        is_standby = daemon.config.ha and not newest.term.epoch
+        return newest.problem or (
+            "It has not yet reached an active NameNode." if is_standby else ""
+        )
+
+    def copied_bytes() -> int:
+        return sum(each.copied_bytes for each in attendants)
+
     def metrics() -> dict[str, float]:
-        usage = attendant.usage()
+        usage = attendants[0].usage()
         return {
             "blocks": usage.blocks,
             "capacity_bytes": usage.capacity,
@@ -43,7 +55,7 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
             "remaining_bytes": usage.remaining,
             "failed_folders": len(usage.failed_folders),
             "scanned_bytes_total": scanner.scanned_bytes,
-            "copied_bytes_total": attendant.copied_bytes,
+            "copied_bytes_total": copied_bytes(),
             **service.counters,
         }
 
@@ -58,15 +70,16 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
         seen = shrunk_at = -1
         while True:
             await asyncio.sleep(1)
-            traffic = service.counters.total() + scanner.scanned_bytes + attendant.copied_bytes
+            traffic = service.counters.total() + scanner.scanned_bytes + copied_bytes()
             if shrunk_at != traffic == seen:
                 heap.release_freed_buffers()
                 shrunk_at = traffic
             seen = traffic
 
-    daemon.problem, daemon.metrics = lambda: attendant.problem, metrics
+    daemon.problem, daemon.metrics = problem, metrics
     await daemon.listen(f"{node.host}:{node.datanode_port}", service)
-    daemon.spawn(attendant.attend_forever())
+    for attendant in attendants:
+        daemon.spawn(attendant.attend_forever())
     daemon.spawn(store.erase_forever())
     daemon.spawn(scanner.scan_forever())
     daemon.spawn(watch_volumes())

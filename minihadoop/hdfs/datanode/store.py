@@ -34,6 +34,14 @@ Change = tuple[int, int, int, Replicas.State.ValueType]  # id, stamp, length, st
 _PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
+class Feed:
+    """What a NameNode has yet to hear."""
+
+    def __init__(self) -> None:
+        self.changes: list[Change] = []
+        self.changed = asyncio.Event()
+
+
 class ReplicaStore:
     """A caller that may be cancelled shields these methods: a thread cannot be stopped halfway."""
 
@@ -41,8 +49,7 @@ class ReplicaStore:
         self.volumes = volumes
         self.replicas: dict[int, Replica] = {}
         # What the NameNode has yet to hear, in order.
-        self.changes: list[Change] = []
-        self.changed = asyncio.Event()
+        self.feeds: list[Feed] = []  # one for each NameNode that is being told
         self._io_timeout_s = io_timeout_s
         self._guards: WeakValueDictionary[int, asyncio.Condition] = WeakValueDictionary()
         self._erasing = asyncio.Lock()
@@ -242,10 +249,14 @@ class ReplicaStore:
 
     def _report(self, block_id: int) -> None:
         if replica := self.replicas.get(block_id):
-            self.changes.append((block_id, replica.stamp, replica.length, replica.state))
+            self._announce((block_id, replica.stamp, replica.length, replica.state))
         else:
-            self.changes.append((block_id, 0, 0, Replicas.GONE))
-        self.changed.set()
+            self._announce((block_id, 0, 0, Replicas.GONE))
+
+    def _announce(self, *changes: Change) -> None:
+        for feed in self.feeds:
+            feed.changes += changes
+            feed.changed.set()
 
     async def _empty_trash(self) -> None:
         def erase(replicas: list[Replica]) -> None:
@@ -261,7 +272,7 @@ class ReplicaStore:
         if self._trash:
             doomed, self._trash = self._trash, []
             await asyncio.to_thread(erase, doomed)
-            self.changed.set()
+            self._announce()
 
     def _drop_volume(self, volume: Volume, error: OSError) -> None:
         """Its replicas are reported gone, and left where they are."""
@@ -269,7 +280,7 @@ class ReplicaStore:
         for replica in [each for each in self.replicas.values() if each.volume is volume]:
             self._forget(replica)
             self._report(replica.id)
-        self.changed.set()
+        self._announce()
 
     @asynccontextmanager
     async def _checking(self, volume: Volume) -> AsyncIterator[None]:

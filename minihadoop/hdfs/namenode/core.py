@@ -2,7 +2,7 @@
 commands and recoveries come out."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from minihadoop.common.config.hdfs import HdfsConfig
 from minihadoop.hdfs.namenode import edits, image, trash
@@ -61,17 +61,7 @@ class Core:
     ) -> "Core":
         header = image.read_header(next(pages))
         namespace, calls = image.load(header, pages)
-        for entry in entries:
-            transaction = edits.decode(entry)
-            namespace.time_ms = transaction.time_ms
-            for edit in transaction.edits:
-                namespace.apply(edit)
-            if transaction.outcome:
-                calls[transaction.call_id] = transaction.outcome
-        while namespace.doomed:
-            namespace.reap(_STEP)
-        namespace.blocks.next_id = namespace.block_id_limit
-        namespace.blocks.changed.clear()
+        replay(namespace, calls, map(edits.decode, entries))
         core = cls(namespace, calls, config, superuser, clock)
         core.checkpoint_serial = header.serial
         return core
@@ -106,7 +96,7 @@ class Core:
 
     def tick(self) -> list[Recovery]:
         """What falls due with time."""
-        self._forget_old_calls()
+        self.forget_old_calls()
         if self.safety.on:
             return []
         self.writes.expire_reservations()
@@ -124,7 +114,7 @@ class Core:
             if node.checkpoint != self.checkpoint_serial:
                 self.namespace.nodes.commands(node).keep_checkpoint = self.checkpoint_serial
 
-    def _forget_old_calls(self) -> None:
+    def forget_old_calls(self) -> None:
         too_old = self.namespace.time_ms - _CALL_LIFE_MS
         while self.calls and (
             len(self.calls) > _CALLS_KEPT or next(iter(self.calls.values())).time_ms < too_old
@@ -135,3 +125,19 @@ class Core:
         self.namespace.check_invariants()
         if not self.safety.starting:
             self.replicator.check_invariants()
+
+
+def replay(
+    namespace: Namespace, calls: dict[bytes, Outcome], transactions: Iterable[Transaction]
+) -> None:
+    """Redo what the journal records. Every block's health is to be surveyed afterwards."""
+    for transaction in transactions:
+        namespace.time_ms = transaction.time_ms
+        for edit in transaction.edits:
+            namespace.apply(edit)
+        if transaction.outcome:
+            calls[transaction.call_id] = transaction.outcome
+    while namespace.doomed:
+        namespace.reap(_STEP)
+    namespace.blocks.next_id = namespace.block_id_limit
+    namespace.blocks.changed.clear()

@@ -30,7 +30,20 @@ Result = TypeVar("Result")
 _CHECKPOINT_DUTY = 1 / 300
 
 
+def next_serial(core: Core) -> int:
+    return max(core.checkpoint_serial + 1, time.time_ns() // 1_000_000)
+
+
+def rest_after_checkpoint_s(core: Core, took_s: float) -> float:
+    return max(core.config.checkpoint_period_s, took_s / _CHECKPOINT_DUTY)
+
+
 class Keeper:
+    FULL = (
+        "The NameNode's disk is full, so it accepts only deletions. Free some space there, for "
+        "example with `hdfs dfs -rm -skipTrash`"
+    )
+
     def __init__(
         self, daemon: Daemon, core: Core, journal: Journal, audit: AuditLog | None
     ) -> None:
@@ -74,11 +87,7 @@ class Keeper:
             if not in_safe_mode:
                 self.core.safety.require_off()
             if not frees_space and self.journal.low_on_space:
-                raise OSError(
-                    errno.ENOSPC,
-                    "The NameNode's disk is full, so it accepts only deletions. Free some space "
-                    "there, for example with `hdfs dfs -rm -skipTrash`",
-                )
+                raise OSError(errno.ENOSPC, self.FULL)
             now_ms = self.core.namespace.time_ms
             try:
                 reply = action(self.core.users.named(caller.user)) or reply_type()
@@ -131,7 +140,7 @@ class Keeper:
         """Changes wait while the pages are made. Reads and heartbeats go on between pages."""
         core, clock = self.core, self._daemon.clock
         async with self._checkpointing:
-            serial = max(core.checkpoint_serial + 1, time.time_ns() // 1_000_000)
+            serial = next_serial(core)
             pages, started_at = [], clock()
             self._thawed.clear()
             try:
@@ -140,7 +149,7 @@ class Keeper:
                     await asyncio.sleep(0.001)
             finally:
                 self._thawed.set()
-            rest_s = max(core.config.checkpoint_period_s, (clock() - started_at) / _CHECKPOINT_DUTY)
+            rest_s = rest_after_checkpoint_s(core, clock() - started_at)
             self._checkpoint_due_at, covered = clock() + rest_s, self.transactions
             await self.journal.checkpoint(pages)
             pages.clear()

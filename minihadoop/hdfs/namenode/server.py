@@ -4,7 +4,7 @@ import gc
 import logging
 import time
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing
 from itertools import chain
 
@@ -27,7 +27,12 @@ log = logging.getLogger(__name__)
 
 
 def main(daemon: Daemon) -> None:
-    daemon.run(serve(daemon))
+    if daemon.config.ha:
+        from minihadoop.hdfs.namenode import failover
+
+        failover.main(daemon)
+    else:
+        daemon.run(serve(daemon))
 
 
 @asynccontextmanager
@@ -37,10 +42,9 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
         closing(AuditLog(daemon.folder / AUDIT_FILE)) as audit,
     ):
         core = await _load(daemon, journal)
-        heap.release_freed_buffers()
         keeper = Keeper(daemon, core, journal, audit if core.config.audit_log else None)
         steward = Steward(daemon, keeper)
-        daemon.metrics = lambda: _metrics(keeper)
+        daemon.metrics = lambda: metrics(keeper)
         services = ClientService(keeper, steward), AdminService(keeper), steward
         await daemon.listen(daemon.config.namenode, *services)
         steward.start()
@@ -52,8 +56,7 @@ async def _load(daemon: Daemon, journal: Journal) -> Core:
     if first_page := next(pages, None):
         pages = chain([first_page], pages)
     elif next(entries, None) is None:
-        now_ms = time.time_ns() // 1_000_000
-        fresh = list(image.save(Namespace(f"CID-{uuid.uuid4()}", os_user(), now_ms), {}, now_ms))
+        fresh = first_pages()
         await journal.checkpoint(fresh)
         pages = iter(fresh)
         log.info("Formatted a new file system in %s", daemon.folder)
@@ -61,14 +64,25 @@ async def _load(daemon: Daemon, journal: Journal) -> Core:
         raise StorageError(
             f"The journal in {daemon.folder} has lost its checkpoint. Use `minihadoop restore`."
         )
+    return load_core(daemon, pages, entries)
+
+
+def first_pages() -> list[bytes]:
+    """The checkpoint of a new, empty file system."""
+    now_ms = time.time_ns() // 1_000_000
+    return list(image.save(Namespace(f"CID-{uuid.uuid4()}", os_user(), now_ms), {}, now_ms))
+
+
+def load_core(daemon: Daemon, pages: Iterator[bytes], entries: Iterator[bytes]) -> Core:
     gc.disable()  # it would walk the growing namespace again and again
     core = Core.load(pages, entries, daemon.config.hdfs, os_user(), daemon.clock)
     gc.enable()
+    heap.release_freed_buffers()
     log.info("Loaded %d files. %s", core.namespace.root.files, core.safety.reason())
     return core
 
 
-def _metrics(keeper: Keeper) -> dict[str, float]:
+def metrics(keeper: Keeper) -> dict[str, float]:
     report = views.cluster_report(keeper.core)
     counts = [field.name for field in report.DESCRIPTOR.fields if field.type == field.TYPE_UINT64]
     live = [node.usage for node in report.nodes if node.state != "dead"]

@@ -14,7 +14,7 @@ from minihadoop.hdfs.namenode.keeper import Keeper
 from minihadoop.hdfs.namenode.leases import Recovery
 from minihadoop.proto.datanode_pb2 import Block, ReopenRequest
 from minihadoop.proto.datanode_pb2_grpc import DataNodeStub
-from minihadoop.proto.namenode_admin_pb2 import Commands, NodeMessage
+from minihadoop.proto.namenode_admin_pb2 import Commands, NodeMessage, Term
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 class Steward:
     SERVICE: ClassVar[str] = "minihadoop.hdfs.DataNodeRegistry"
 
-    def __init__(self, daemon: Daemon, keeper: Keeper) -> None:
+    def __init__(self, daemon: Daemon, keeper: Keeper, term: Term | None = None) -> None:
+        self._term = term
         self._daemon = daemon
         self._keeper = keeper
         self._core = keeper.core
@@ -42,6 +43,8 @@ class Steward:
             nonlocal node, session
             node = membership.greet(greeting)
             session = node.session
+            if self._term:
+                self._core.namespace.nodes.commands(node).term.CopyFrom(self._term)
             self._mailboxes[session] = mailbox
 
         async def send() -> None:

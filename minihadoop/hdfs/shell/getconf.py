@@ -19,7 +19,7 @@ Usage: hdfs getconf
 def run(words: list[str]) -> int:
     match [word.lower() for word in words[:1]] + words[1:]:
         case ["-namenodes"]:
-            print(split_address(load_config().namenode)[0])
+            print(*(split_address(each)[0] for each in load_config().addresses("namenode")))
         case ["-nnrpcaddresses"]:
             print(properties(load_config())["dfs.namenode.rpc-address"])
         case ["-secondarynamenodes"]:

@@ -57,7 +57,7 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
     store = Store(daemon.folder / STORE_FILE, config.mapreduce)
     with closing(store), ThreadPoolExecutor(1, "store") as disk:
         async with aio_channel(
-            config, config.resourcemanager, "ResourceManager", retry=False
+            config, config.addresses("resourcemanager"), "ResourceManager", retry=False
         ) as rm:
             history = History(store, disk, ResourceManagerStub(rm))
             daemon.spawn(history.expire_jobs(config.mapreduce.history_retention_s))

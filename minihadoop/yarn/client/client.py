@@ -34,7 +34,9 @@ class YarnClient:
     def __init__(self, config: Config | None = None, *, user: str | None = None) -> None:
         self.config = config or load_config()
         self.user = user or client_user()
-        self._channel = channel(self.config, self.config.resourcemanager, "ResourceManager")
+        self._channel = channel(
+            self.config, self.config.addresses("resourcemanager"), "ResourceManager"
+        )
         self._stub = ResourceManagerStub(self._channel)
 
     def close(self) -> None:

@@ -33,7 +33,9 @@ class ApplicationMaster:
         here = this_container()
         self._heartbeat_s = here.config.yarn.heartbeat_s
         self._attempt = pb.Attempt(application_id=here.application_id, number=here.attempt)
-        self._channel = channel(here.config, here.config.resourcemanager, "ResourceManager")
+        self._channel = channel(
+            here.config, here.config.addresses("resourcemanager"), "ResourceManager"
+        )
         self._stub = SessionsStub(self._channel)
         self._events: SimpleQueue[Event | Exception | None] = SimpleQueue()
         self._changed = threading.Condition()  # guards all that follows

@@ -87,7 +87,7 @@ class Session:
 
     async def _converse(self) -> None:
         # A new channel each time has no back-off of its own to wait out.
-        address = self._config.resourcemanager
+        address = self._config.addresses("resourcemanager")
         async with aio_channel(self._config, address, "ResourceManager", retry=False) as channel:
             call = SessionsStub(channel).Node()
             containers, self._mailbox = self._containers, Mailbox()
