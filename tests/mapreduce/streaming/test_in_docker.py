@@ -44,5 +44,5 @@ def test_a_missing_python_is_the_images_python3(bench, variables, tmp_path):
 def test_a_program_that_the_image_lacks_fails_the_job(bench, variables):
     bench.put("a")
     lenient = "-Dstream.non.zero.exit.is.failure=false"
-    bench.stream("-D", f"mapreduce.map.env={variables}", lenient, "-mapper", "sort", code=1)
-    assert "Cannot run 'sort' in the image" in bench.log
+    bench.stream("-D", f"mapreduce.map.env={variables}", lenient, "-mapper", "awk", code=1)
+    assert "Cannot run 'awk' in the image" in bench.log
