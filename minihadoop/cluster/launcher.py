@@ -15,6 +15,7 @@ from pathlib import Path
 from minihadoop.cluster.errors import ClusterError
 from minihadoop.cluster.hadoop_home import client_environment
 from minihadoop.cluster.roles import DaemonId
+from minihadoop.common.hash_seed import SAME_HASHES
 
 
 class Lifetime(StrEnum):
@@ -32,7 +33,7 @@ class Launcher:
             [sys.executable, "-P", "-m", module, home, lifetime, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=client_environment(home),
+            env=client_environment(home) | SAME_HASHES,
             text=True,
             start_new_session=True,  # Ctrl-C is for the owner, which then decides
         )

@@ -4,12 +4,14 @@ from collections import Counter as Tally
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 
+from minihadoop.common.text import printable
 from minihadoop.proto.mapreduce_pb2 import Counter
 
 CounterKey = tuple[str, str]
 
 MAX_COUNTERS = 1000
 MAX_NAME_LENGTH = 100
+_LIMIT = 2**63 - 1  # where a counter stops
 
 _FILE_SYSTEM = "org.apache.hadoop.mapreduce.FileSystemCounter"
 _JOB = "org.apache.hadoop.mapreduce.JobCounter"
@@ -67,7 +69,12 @@ def tally_of(counters: Iterable[Counter]) -> Tally[CounterKey]:
 
 
 def messages_of(tally: Mapping[CounterKey, int]) -> list[Counter]:
-    return [Counter(group=group, name=name, value=value) for (group, name), value in tally.items()]
+    return [
+        Counter(
+            group=printable(group), name=printable(name), value=min(max(value, -_LIMIT), _LIMIT)
+        )
+        for (group, name), value in tally.items()
+    ]
 
 
 class Counters(Mapping[str, int]):

@@ -102,8 +102,14 @@ def sort():
 def streaming():
     """Streaming word count, Python scripts, two files of `text`"""
     with cluster_with("text2") as cluster:
-        options = "-files mapper.py,reducer.py -mapper mapper.py -reducer reducer.py"
-        words = f"mapred streaming {options} -numReduceTasks 2 -input /in -output /out".split()
+        words = ["mapred", "streaming", "-files", "mapper.py,reducer.py", "-numReduceTasks", "2"]
+        words += [
+            "-mapper",
+            f"{sys.executable} mapper.py",
+            "-reducer",
+            f"{sys.executable} reducer.py",
+        ]
+        words += ["-input", "/in", "-output", "/out", "-cmdenv", "LC_ALL=C"]
         ours = time_counting(cluster, "text2", partial(command, cluster, *words, cwd=STREAMING))
 
     def pipe():

@@ -1,5 +1,6 @@
 import ast
 import gzip
+import sys
 import tarfile
 import threading
 from collections import namedtuple
@@ -22,7 +23,7 @@ from minihadoop import (
 from minihadoop.common.errors import MiniHadoopError
 from minihadoop.mapreduce.client.specs import STAGING_ROOT
 from minihadoop.mapreduce.formats import TextOutput
-from tests.support import wait_until
+from tests.support import run, wait_until
 
 IN_CONTAINERS = {"uber_max_size": 0}
 TINY_BUFFERS = {"sort_buffer_size": 2000, "merge_width": 3}
@@ -139,6 +140,19 @@ def test_a_custom_partitioner(bench):
         Job(tokenize, len, reducers=2, partitioner=lambda word, n: len(word) % n), inline=True
     )
     assert bench.parts() == [["bb\t1", "cc\t1"], ["a\t1", "d\t1"]]
+
+
+def test_strings_hash_alike_in_every_container(bench):
+    bench.put("word\n")
+    expected = run(sys.executable, "-c", "print(hash('word'))", env={"PYTHONHASHSEED": "0"}).stdout
+    assert bench.run(Job(lambda offset, line: [(hash(line), None)])) == expected.split()
+
+
+def test_undecodable_bytes_may_reach_names_and_counters(bench):
+    bench.put(b"\xfe\n")
+    job = Job(lambda offset, line: task_context().count(line, line), name="\udcfe")
+    bench.run(job)
+    assert (bench.result.name, bench.result.counters["\\udcfe", "\\udcfe"]) == ("\\udcfe", 1)
 
 
 def test_keys_that_are_equal_in_python_are_one_key(bench):

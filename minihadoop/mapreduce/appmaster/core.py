@@ -86,7 +86,9 @@ class JobCore:
     def state(self) -> State.ValueType:
         if self.error:
             return FAILED
-        return RUNNING if self.ledger.remaining(is_map=not self._reducers) else SUCCEEDED
+        # A lost map must win again even if no reducer needs it: it may have named outputs.
+        unfinished = self.ledger.remaining(is_map=True) + self.ledger.remaining(is_map=False)
+        return RUNNING if unfinished else SUCCEEDED
 
     def take_commands(self) -> list[Command]:
         commands = self._commands.copy()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from minihadoop.common.config import Config, config_from, config_to_dict
 from minihadoop.common.config.mapreduce import MapReduceConfig
+from minihadoop.common.text import printable
 from minihadoop.hdfs.client import FileSystem
 from minihadoop.mapreduce.client.inputs import list_files
 from minihadoop.mapreduce.errors import InvalidJob
@@ -40,14 +41,14 @@ def make_spec(
     memory_mb = job.memory_mb or tuning.task_memory_mb or usual_mb
     slots = sum(min(room.cores // job.cores, room.memory_mb // memory_mb) for room in rooms)
     return JobSpec(
-        name=job.name or _default_name(job),
+        name=printable(job.name or _default_name(job)),
         queue=job.queue or "",
         submitted_at=time.time(),
         inputs=[source.path for source in program.sources],
         files=list_files(fs, program.sources, job.recursive),
         output=output,
         temporary=f"{output}/_temporary-{key}",
-        settings={str(name): str(value)[:1000] for name, value in job.settings.items()},
+        settings={printable(name): printable(value)[:1000] for name, value in job.settings.items()},
         reducers=job.reducers,
         total_order=job.total_order,
         split_size=job.split_size,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
 
+from minihadoop.common.text import printable
 from minihadoop.hdfs.client import FileSystem
 from minihadoop.mapreduce.context import Context
 from minihadoop.mapreduce.counters import Standard, messages_of
@@ -84,7 +85,7 @@ class Attempt:
         return Progress(
             phase=self._phase,
             fraction=context.fraction_done,
-            status=printable(str(context.status)[:1000]),
+            status=printable(context.status)[:1000],
             active=before != self._last_activity,
             counters=messages_of(dict(context.counters)),
             shuffled=dict(context.shuffled),
@@ -156,11 +157,6 @@ def map_pieces(program: Program, pieces: Sequence[Piece], context: Context) -> I
     for mapper in source.mappers:
         batches = run_mapper(mapper, batches, context)
     return batches
-
-
-def printable(text: str) -> str:
-    """Protobuf refuses the surrogates that stand for undecodable bytes."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 def _enter(piece: Piece, context: Context) -> None:

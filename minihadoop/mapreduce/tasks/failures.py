@@ -5,8 +5,8 @@ from pathlib import Path
 
 import minihadoop
 from minihadoop.common.errors import MiniHadoopError
+from minihadoop.common.text import printable
 from minihadoop.mapreduce.errors import DamagedRun, InvalidJob
-from minihadoop.mapreduce.tasks.attempt import printable
 from minihadoop.proto.mapreduce_pb2 import Failure
 
 _OUR_FOLDER = str(Path(minihadoop.__file__).parent) + "/"

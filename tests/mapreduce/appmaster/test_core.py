@@ -190,6 +190,16 @@ def test_reducers_give_way_to_maps_whose_output_was_lost():
     assert (world.core.state, world.counters["g", "tasks"]) == (SUCCEEDED, 6)
 
 
+def test_a_map_lost_after_the_last_fetch_is_still_committed():
+    world = World("ab")
+    world.finish_maps()
+    (reducer,) = world.running("r")
+    world.lose({"a": "b", "b": "a"}[world.containers[reducer]])
+    world.succeed(reducer)
+    world.finish_maps()
+    assert (world.core.state, len(world.core.files_to_commit())) == (SUCCEEDED, 3)
+
+
 def test_of_twins_that_finish_together_one_counts():
     world = World("ab", reducers=0)
     world.grant()

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from minihadoop.common.hash_seed import SAME_HASHES
 from minihadoop.yarn.client.container import FOLDER_VARIABLE, ThisContainer
 from minihadoop.yarn.model import ContainerSpec
 from minihadoop.yarn.nodemanager.runtimes import child
@@ -45,6 +46,7 @@ def program_for(spec: ContainerSpec, here: ThisContainer) -> child.Program:
 
 def _variables(here: ThisContainer) -> dict[str, str]:
     return {
+        **SAME_HASHES,
         FOLDER_VARIABLE: str(here.folder),
         "MINIHADOOP_NODE": here.node,
         "CONTAINER_ID": here.id,

@@ -14,6 +14,7 @@ from typing import NoReturn
 import msgspec
 
 from minihadoop.common.errors import ConfigError
+from minihadoop.common.hash_seed import SAME_HASHES
 from minihadoop.yarn.nodemanager.runtimes import helper
 from minihadoop.yarn.nodemanager.runtimes.child import Program
 
@@ -26,13 +27,16 @@ class WarmHelper:
     def __init__(self, preload: Sequence[str]) -> None:
         """Forks the helper, so this process must have no threads and no channels yet."""
         self._preload = preload
+        self._writer: asyncio.StreamWriter | None = None
+        self.ready = asyncio.Event()
+        if sys.flags.hash_randomization:  # which a fork would inherit
+            self._spawn_cold()
+            return
         self._link, theirs = socket.socketpair()
         if not (pid := os.fork()):
             helper.run_helper(theirs, preload)
         theirs.close()
         self._reap: Callable[[], object] = lambda: os.waitpid(pid, 0)
-        self._writer: asyncio.StreamWriter | None = None
-        self.ready = asyncio.Event()
 
     def start(self, program: Program) -> None:
         """Only while `ready`."""
@@ -76,7 +80,8 @@ class WarmHelper:
         with theirs:
             descriptor = theirs.fileno()
             command = [sys.executable, "-P", "-m", helper.__name__, str(descriptor), *self._preload]
-            self._reap = subprocess.Popen(command, pass_fds=[descriptor]).wait
+            env = os.environ | SAME_HASHES
+            self._reap = subprocess.Popen(command, pass_fds=[descriptor], env=env).wait
 
     async def close(self) -> None:
         """Returns once every container is dead."""
