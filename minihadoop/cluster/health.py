@@ -7,7 +7,6 @@ from functools import partial
 
 from minihadoop.cluster import etcd
 from minihadoop.cluster.logs import failure, read_logs
-from minihadoop.cluster.membership import daemon_addresses
 from minihadoop.cluster.processes import daemons_of, pid_of, poll
 from minihadoop.cluster.roles import ROLES, DaemonId
 from minihadoop.common.config import Config
@@ -79,6 +78,8 @@ def statuses(config: Config) -> list[DaemonStatus]:
     with ThreadPoolExecutor(32) as pool:  # so that frozen daemons are waited for together
         if config.is_local:
             return list(pool.map(partial(local_status, config), daemons_of(config)))
+        from minihadoop.cluster.membership import daemon_addresses  # slow, and only for these
+
         known = daemon_addresses(config)
         nodes = {node.name for node in config.nodes} | {
             each.node for each in known if each.node and ROLES[each.role].master

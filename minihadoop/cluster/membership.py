@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from minihadoop.cluster.roles import MASTERS, DaemonId
 from minihadoop.common.config import Config
 from minihadoop.common.errors import Retriable
+from minihadoop.hdfs.client.admin import Admin
+from minihadoop.yarn.client import YarnClient
 
-_ANSWER_S = 3.0
+_ANSWER_S = 5.0
 
 
 def daemon_addresses(config: Config) -> dict[DaemonId, str]:
@@ -27,9 +29,6 @@ def _members(config: Config) -> Iterator[tuple[DaemonId, str]]:
         members = config.members(role) or {"": getattr(config, role)}
         yield from ((DaemonId(role, name or None), address) for name, address in members.items())
     config = replace(config, rpc=replace(config.rpc, patience_s=0, deadline_s=_ANSWER_S))
-    from minihadoop.hdfs.client.admin import Admin  # late, since a local cluster needs neither
-    from minihadoop.yarn.client import YarnClient
-
     with suppress(Retriable), Admin(config) as hdfs:
         yield from ((DaemonId("datanode", n.name), n.address) for n in hdfs.report().nodes)
     with suppress(Retriable), YarnClient(config) as yarn:

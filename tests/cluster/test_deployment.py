@@ -69,12 +69,12 @@ def test_tls_lets_in_only_clients_of_the_same_authority(tmp_path):
         address = await server.start("127.0.0.1")
         port = int(address.rpartition(":")[2])
         assert (await asyncio.to_thread(inspect, client, address, "Peer")).role == "fine"
-        for config, dialled in (
-            (stranger, address),
-            (replace(client, tls=False), address),
-            (client, f"localhost:{port}"),  # not the name in the certificate
+        for config, dialled, message in (
+            (stranger, address, "another cluster's"),
+            (replace(client, tls=False), address, "Cannot reach"),
+            (client, f"localhost:{port}", "Cannot reach"),  # not the name in the certificate
         ):
-            with pytest.raises(Unreachable):
+            with pytest.raises(Unreachable, match=message):
                 await asyncio.to_thread(inspect, config, dialled, "Peer")
 
         strict = ssl.create_default_context(cafile=client.tls_files.authority)

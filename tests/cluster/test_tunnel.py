@@ -66,10 +66,16 @@ def test_a_client_does_not_go_round_it(tunnelled, monkeypatch):
             fs.stat("/")
 
 
-def test_it_needs_the_token(tunnelled):
+def test_it_needs_the_token(tunnelled, tmp_path):
     request = f"CONNECT {tunnelled.namenode} HTTP/1.1"
     assert answer(tunnelled, request) == 200
     assert answer(tunnelled, request, login="minihadoop:guess") == 407
+    (tmp_path / "token").write_text("of an earlier cluster")
+    with (
+        FileSystem(replace(tunnelled, token_file=str(tmp_path / "token"))) as fs,
+        pytest.raises(Unreachable, match="tunnel refused the token"),
+    ):
+        fs.stat("/")
 
 
 def test_it_leads_only_to_the_clusters_daemons(tunnelled):

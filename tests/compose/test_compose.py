@@ -81,11 +81,16 @@ def fs(host):
         yield fs
 
 
-def datanodes(host):
-    """The address of each DataNode that answers, by node."""
-    daemons = json.loads(minihadoop("status", "--json", env=host).stdout)["daemons"]
-    running = [each for each in daemons if each["state"] == "running"]
-    return {each["node"]: each["address"] for each in running if each["role"] == "datanode"}
+def datanodes(host, count):
+    """The address of each DataNode by node, once `count` of them answer in time."""
+
+    def answering():
+        daemons = json.loads(minihadoop("status", "--json", env=host).stdout)["daemons"]
+        running = [each for each in daemons if each["state"] == "running"]
+        found = {each["node"]: each["address"] for each in running if each["role"] == "datanode"}
+        return len(found) == count and found
+
+    return wait_until(answering, 90)
 
 
 def counts_in(text):
@@ -100,7 +105,7 @@ def test_the_cluster_is_healthy_closed_and_not_root(project, host):
         port for each in containers for ports in each.ports.values() for port in ports or ()
     ]
     assert [port["HostIp"] for port in published] == ["127.0.0.1"] * 3
-    assert set(datanodes(host)) == {"node1", "node2", "node3"}
+    assert set(datanodes(host, 3)) == {"node1", "node2", "node3"}
     topology = project.client("python -V; python3 -V; hdfs dfsadmin -printTopology")
     assert set(re.findall(r"/rack\d", topology)) == {"/rack1", "/rack2"}
 
@@ -137,12 +142,12 @@ def test_the_host_puts_submits_and_gets_through_the_tunnel(project, host, tmp_pa
 
 
 def test_a_worker_stops_cleanly_and_returns_as_itself_at_another_address(project, host, fs):
-    before = datanodes(host)
+    before = datanodes(host, 3)
     worker = project.containers("worker")[0]
     [network] = worker.attrs["NetworkSettings"]["Networks"]
     worker.stop(timeout=30)
     assert worker.wait()["StatusCode"] == 0
-    [away] = before.keys() - datanodes(host).keys()
+    [away] = before.keys() - datanodes(host, 2).keys()
     assert fs.read_bytes("/replicated") == TEXT
 
     squatter = project.docker.containers.run(
@@ -153,7 +158,7 @@ def test_a_worker_stops_cleanly_and_returns_as_itself_at_another_address(project
         wait_until(lambda: worker.reload() or worker.health == "healthy", 120)
     finally:
         squatter.remove(force=True)
-    after = datanodes(host)
+    after = datanodes(host, 3)
     assert after.keys() == before.keys()
     assert after[away].split(":")[0] != before[away].split(":")[0]
 
@@ -231,12 +236,12 @@ def test_a_backup_brings_back_the_namenodes_lost_volume(project):
 
 def test_a_fourth_worker_joins_and_data_survives_down_and_up(project, host, fs):
     project.up("--scale", "worker=4")
-    assert set(datanodes(host)) == {"node1", "node2", "node3", "node4"}
+    assert set(datanodes(host, 4)) == {"node1", "node2", "node3", "node4"}
     fs.write_bytes("/on-four", TEXT, replication=1, block_size=1 << 19)
     assert "node4" in {block.nodes[0] for block in fs.block_locations("/on-four")}
 
     project.compose("down")
     assert not project.containers()
     project.up(MINIHADOOP_WORKERS="4")
-    assert set(datanodes(host)) == {"node1", "node2", "node3", "node4"}
+    assert set(datanodes(host, 4)) == {"node1", "node2", "node3", "node4"}
     project.client("hdfs dfs -cat /replicated | cmp - text; hdfs dfs -cat /on-four | cmp - text")

@@ -11,6 +11,14 @@ from minihadoop.common.errors import InternalError, InvalidRequest, MiniHadoopEr
 
 _ERROR_KEY = "error-bin"
 _MAX_TEXT = 16_000
+# Failures to connect that starting the cluster would not mend, by what gRPC says of them.
+_KNOWN_CAUSES = {
+    "CERTIFICATE_VERIFY_FAILED": " Its certificate is another cluster's. Use the folders that one "
+    "`minihadoop init` wrote.",
+    "Hostname Verification": " Its certificate is another host's. Give each host its own folder "
+    "from `minihadoop init`.",
+    "response code 407": " The tunnel refused the token. Run `minihadoop env --compose` again.",
+}
 
 Trailers = tuple[tuple[str, bytes], ...]
 
@@ -37,6 +45,8 @@ def decode_error(failure: Any, peer: str, hint: str) -> Exception:
         return InvalidRequest(f"A message to or from the {peer} is too large: {failure.details()}")
     if code is grpc.StatusCode.UNIMPLEMENTED:
         return InternalError(f"What answers as the {peer} is another daemon, or another version.")
+    details = failure.details() or ""
+    hint = next((cause for sign, cause in _KNOWN_CAUSES.items() if sign in details), hint)
     return Unreachable(f"Cannot reach the {peer}.{hint}")
 
 
