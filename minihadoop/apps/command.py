@@ -31,9 +31,10 @@ from minihadoop.yarn.client import (
 
 _MASTER = Resources(cores=0, memory_mb=128)
 _DEFAULT_MEMORY_MB = 1024
+_ASKED_AHEAD = 2000  # with the next, it keeps the master small however many copies there are
+_MAX_FAILURES_SHOWN = 10
 _MAX_PLACES = 5000
 _MAX_INTERRUPTIONS = 10  # of one copy, before it counts as failed
-_MAX_FAILURES_SHOWN = 10
 _MAX_LINE_BYTES = 1 << 20
 
 
@@ -114,14 +115,15 @@ def lead() -> None:
     copy_in: dict[str, int] = {}
     interruptions = [0] * command.copies
     failures: list[tuple[int, Finished]] = []
-    done = 0
+    unasked = iter(range(command.copies))
+    done = failed = 0
 
     def ask(copy: int) -> None:
         nodes = command.places[copy % len(command.places)] if command.places else ()
         master.request(Request(str(copy), command.resources, nodes=nodes))
 
     with ApplicationMaster() as master:
-        for copy in range(command.copies):
+        for copy in islice(unasked, _ASKED_AHEAD):
             ask(copy)
         for event in master.events():
             if isinstance(event, Granted):
@@ -131,6 +133,8 @@ def lead() -> None:
                     "MINIHADOOP_COUNT": str(command.copies),
                 }
                 master.launch(event.container, replace(command.spec, env=env | command.spec.env))
+                for copy in islice(unasked, 1):
+                    ask(copy)
             elif isinstance(event, Finished):
                 copy = copy_in.pop(event.container.id)
                 if event.interrupted and interruptions[copy] < _MAX_INTERRUPTIONS:
@@ -139,17 +143,19 @@ def lead() -> None:
                     ask(copy)
                     continue
                 done += 1
-                failures += [] if event.succeeded else [(copy, event)]
+                failed += not event.succeeded
+                if not event.succeeded and len(failures) < _MAX_FAILURES_SHOWN:
+                    failures.append((copy, event))
                 master.report(done / command.copies)
                 if done == command.copies:
                     code = max(failures[0][1].exit_code, 1) if failures else 0
-                    master.finish(not failures, _explain(failures), str(code).encode())
+                    master.finish(not failures, _explain(failures, failed), str(code).encode())
 
 
-def _explain(failures: Sequence[tuple[int, Finished]]) -> str:
+def _explain(failures: Sequence[tuple[int, Finished]], failed: int) -> str:
     """A line for each. The rest of its diagnostics is its stderr, which the user has seen."""
     lines = []
-    for copy, end in failures[:_MAX_FAILURES_SHOWN]:
+    for copy, end in failures:
         cause = end.diagnostics.partition("\n")[0]
         how = (
             f"exited with code {end.exit_code}."
@@ -157,8 +163,8 @@ def _explain(failures: Sequence[tuple[int, Finished]]) -> str:
             else f"failed. {cause}"
         )
         lines.append(f"Copy {copy} on {end.container.node} {how}")
-    if more := len(failures) - len(lines):
-        lines.append(f"So did {more} more.")
+    if more := failed - len(lines):
+        lines.append(f"{more} more failed.")
     return "\n".join(lines)
 
 

@@ -3,13 +3,14 @@
 import fnmatch
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import groupby
 
 import click
 
 from minihadoop.cli import yarn_reports as show
 from minihadoop.cli.yarn import command, fail, option
-from minihadoop.yarn.client import Application, LogChunk, LogFile, YarnClient
+from minihadoop.yarn.client import Application, ApplicationNotFound, LogChunk, LogFile, YarnClient
 
 
 @command
@@ -36,7 +37,8 @@ def logs(
     """Print the logs of an application, running or ended."""
     if not (id := applicationid or containerid):
         raise click.UsageError("Give -applicationId or -containerId.")
-    application = YarnClient().application(id)
+    client = YarnClient()
+    application = client.application(id)
     masters = _masters(application, am) if am else None
     names = [name.strip() for name in (log_files or "ALL").split(",")]
 
@@ -48,6 +50,8 @@ def logs(
             and any(name in ("ALL", ".*") or fnmatch.fnmatchcase(file.name, name) for name in names)
         )
 
+    for node in _out_of_reach(client, application):
+        click.echo(f"{node} is down, so any logs that it has cannot be read for now.", err=True)
     if listing:
         for file in filter(wanted, application.log_files()):
             click.echo(f"Container: {file.container_id} on {file.node}\t{file.name}\t{file.size}")
@@ -61,6 +65,15 @@ def logs(
         if containerid or masters is not None:
             fail(f"Can not find any logs for that container of {application.id}.")
         click.echo(f"The containers of {application.id} have written no such logs.", err=True)
+
+
+def _out_of_reach(client: YarnClient, application: Application) -> list[str]:
+    """The application's nodes that went down before its logs were gathered."""
+    down = [node.name for node in client.nodes() if not node.connected]
+    with suppress(ApplicationNotFound):
+        if down := [name for name in down if name in application.report().nodes]:
+            return sorted({*down} - {file.node for file in application.log_files()})
+    return []
 
 
 def _masters(application: Application, numbers: str) -> set[str]:

@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 import yaml
+from click.testing import CliRunner
 
+from minihadoop.cli.yarn import yarn as yarn_command
 from minihadoop.cluster.mini import MiniCluster
 from minihadoop.common.errors import ConfigError, InvalidRequest
 from minihadoop.yarn.client import (
@@ -122,6 +124,10 @@ def test_the_end_of_a_nodemanager_is_reported_and_leaves_no_orphan(cluster, yarn
         NodeState.LOST if how == signal.SIGKILL else NodeState.SHUTDOWN
     )
 
+    said = CliRunner().invoke(
+        yarn_command, ["logs", "-applicationId", application.id], env=cluster.env
+    )
+    assert "node2 is down" in said.stderr
     cluster.start()  # and it gathers the logs that it was left with
     wait_until(lambda: [file for file in application.log_files() if file.gathered])
 

@@ -124,6 +124,20 @@ def fail_at_first():
             master.finish(True)
 
 
+def stop_at_once():
+    reasons = []
+    with ApplicationMaster() as master:
+        master.request(Request("many", Resources(0, 16), count=40))
+        for event in master.events():
+            if isinstance(event, Granted):
+                master.launch(event.container, shell("sleep 60"))
+                master.stop(event.container)
+            elif isinstance(event, Finished):
+                reasons.append(event.reason)
+                if len(reasons) == 40:
+                    master.finish(set(reasons) == {"STOPPED"}, str(reasons))
+
+
 def map_a_large_file():
     import mmap
     import time
@@ -148,4 +162,4 @@ def pipe_through_an_image():
 def use_hdfs_from_an_image():
     from minihadoop import FileSystem
 
-    print(os.path.exists("/only-in-the-image"), FileSystem(this_container().config).exists("/"))
+    print(os.path.exists("/only-in-the-image"), FileSystem().exists("/"))

@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 
 import pytest
+from msgspec.structs import replace
 
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.yarn.client import (
@@ -45,6 +46,26 @@ def test_an_entry_knows_its_container(yarn, cold, tmp_path):
         "memory_mb": 128,
         "warm": not cold,
     }
+
+
+def test_an_entry_starts_cold_if_its_variables_need_that(yarn):
+    spec = replace(entry(programs.describe), env={"PYTHONPATH": str(ROOT), "PYTHONHASHSEED": "7"})
+    assert not json.loads(run_one(yarn, spec)[1])["warm"]
+
+
+def test_containers_stopped_as_they_start_harm_no_other(yarn):
+    report = yarn.submit(ApplicationSpec("fickle", entry(programs.stop_at_once))).wait()
+    assert (report.succeeded, len(report.attempts)) == (True, 1), report.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [(b"#!/bin/sh\r\ntrue\r\n", "CRLF"), (b"\xef\xbb\xbf#!/bin/sh\n", "byte order mark")],
+)
+def test_a_script_saved_on_windows_is_explained(yarn, fs, folder, script, words):
+    fs.write_bytes(f"{folder}/a.sh", script)
+    spec = ContainerSpec(command=["./a.sh"], files={"a.sh": LocalFile(f"{folder}/a.sh")})
+    assert words in outcome(start(yarn, spec)).finished[0].diagnostics
 
 
 def test_forked_containers_draw_different_random_numbers(yarn):

@@ -4,6 +4,7 @@ import os
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.common.journal import JournalError
@@ -166,6 +167,15 @@ def test_the_number_of_applications_is_bounded():
     with pytest.raises(ApplicationNotFound):
         sim.report(jobs[0])
     assert sim.report(jobs[2]).succeeded
+
+
+def test_a_second_nodemanager_of_one_name_is_refused_while_the_first_is_there():
+    sim = Simulation()
+    twin = replace(sim.nodes["node1"].info, address="elsewhere:1")
+    with pytest.raises(InvalidRequest, match="is already node1"):
+        sim.core.workers.check_name(twin)
+    sim.cut(sim.nodes["node1"])
+    sim.core.workers.check_name(twin)
 
 
 def test_a_journal_from_a_later_release_is_refused():

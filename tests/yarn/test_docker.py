@@ -55,9 +55,10 @@ def test_an_entry_runs_in_an_image_that_has_minihadoop(yarn, image):
 
 def test_the_memory_limit_holds(yarn, image):
     spec = ContainerSpec(command=["tail", "/dev/zero"], image=image)
-    finished, _ = run_one(yarn, spec, resources=Resources(1, 64))
+    finished, _ = run_one(yarn, spec, resources=Resources(1, 16))
     assert finished.reason is Reason.OUT_OF_MEMORY
-    assert "limit is 64 MB" in finished.diagnostics
+    assert "limit is 16 MB" in finished.diagnostics
+    assert "Docker killed it" in finished.diagnostics
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,9 @@ class LogReader:
         spans: dict[tuple[str, str], tuple[int, int]] = {}  # what is left to read of each
         pause_s = _PAUSES_S[0]
         while True:
-            for file in filter(wanted, self.files()):
+            started_at, files = time.monotonic(), self.files()
+            listing_s = time.monotonic() - started_at
+            for file in filter(wanted, files):
                 key = (file.container_id, file.name)
                 first = start if start >= 0 else max(0, file.size + start)
                 offset, end = spans.get(
@@ -84,7 +86,7 @@ class LogReader:
                 spans[key] = offset, end
             if not (follow and self._may_grow):
                 return
-            time.sleep(pause_s)
+            time.sleep(max(pause_s, min(listing_s, 1.0)))  # thousands of logs take long to list
             pause_s = min(pause_s * 1.2, _PAUSES_S[1])
 
     def _list_on(self, node: NodeReport) -> None:

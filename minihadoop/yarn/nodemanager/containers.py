@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from minihadoop.common.daemon import Daemon
 from minihadoop.yarn import ids
 from minihadoop.yarn.client.container import ThisContainer
@@ -19,12 +21,13 @@ from minihadoop.yarn.nodemanager.folders import Folders, plain_files, remove_tre
 from minihadoop.yarn.nodemanager.localizer import Localizer
 from minihadoop.yarn.nodemanager.runtimes import docker
 from minihadoop.yarn.nodemanager.runtimes.helper import Exited, Running
-from minihadoop.yarn.nodemanager.runtimes.programs import program_for
+from minihadoop.yarn.nodemanager.runtimes.programs import image_of, program_for
 from minihadoop.yarn.nodemanager.runtimes.warm import WarmHelper
 
 log = logging.getLogger(__name__)
 
 _STDERR_TAIL_BYTES = 4096
+_KEPT_WHOLE = 256
 _IDENTITY_FILE = "process"
 
 
@@ -32,6 +35,7 @@ _IDENTITY_FILE = "process"
 class _Run:
     container: Container
     folder: Path
+    in_docker: bool = False  # the engine limits its memory; our tree holds only the relay
     preparing: "asyncio.Task[None] | None" = None
     exit: "asyncio.Future[Exited] | None" = None  # from when the helper has it
     pid: int = 0
@@ -62,7 +66,12 @@ class Containers:
         return [Started(run.container, run.pid) for run in self._runs.values()]
 
     def finished(self) -> list[Finished]:
-        return [each for ended in self._finished.values() for each in ended.values()]
+        """The older ones' diagnostics are cut short, so that all fit in one message."""
+        return [
+            replace(each, diagnostics=each.diagnostics[:100]) if age >= _KEPT_WHOLE else each
+            for ended in self._finished.values()
+            for age, each in enumerate(reversed(ended.values()))
+        ]
 
     def forget(self, application_id: str) -> None:
         self._finished.pop(application_id, None)
@@ -117,6 +126,7 @@ class Containers:
 
     async def _run_to_exit(self, run: _Run, launch: Launch) -> Exited:
         id, here = run.container.id, self._make_folders(run, launch)
+        run.in_docker = bool(image_of(launch.spec))
         if launch.spec.files and not run.stop:
             run.preparing = asyncio.create_task(
                 self._localizer.provide(id, launch.user, launch.spec.files, here.work_folder)
@@ -127,8 +137,8 @@ class Containers:
         await self._helper.ready.wait()
         if run.stop:
             return Exited(id, NO_EXIT_CODE)
-        run.exit = asyncio.get_running_loop().create_future()
         self._helper.start(program_for(launch.spec, here))
+        run.exit = asyncio.get_running_loop().create_future()
         return await run.exit
 
     def _make_folders(self, run: _Run, launch: Launch) -> ThisContainer:
@@ -208,7 +218,7 @@ class Containers:
     def _inspect(self, run: _Run) -> Stop | None:
         id, limit = run.container.id, run.container.resources.memory_mb << 20
         run.resident_bytes = processes.resident_bytes(run.pid, limit)
-        if run.resident_bytes > limit:
+        if run.resident_bytes > limit and not run.in_docker:
             used = f"{-(-run.resident_bytes >> 20)} MB of resident memory"
             return Stop(id, Reason.OUT_OF_MEMORY, _too_much_memory(run.container, used))
         logged = sum(file.st_size for _, file in plain_files(self._folders.container_logs(id)))

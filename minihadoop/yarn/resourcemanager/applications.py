@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.yarn import checks, ids
 from minihadoop.yarn.messages import Dismissal, EndApplication
-from minihadoop.yarn.model import ApplicationSpec, ContainerSpec, Finished, Granted, Reason
+from minihadoop.yarn.model import ApplicationSpec, Finished, Granted, Reason
 from minihadoop.yarn.reports import ApplicationReport, AttemptReport, FinalStatus, State
 from minihadoop.yarn.resourcemanager.leases import Leases
 from minihadoop.yarn.resourcemanager.records import CleanedUp, Submitted
@@ -64,6 +64,8 @@ class Applications:
         """Enter an application, new or from the journal, in the tables."""
         tables, report, spec = self._tables, application.report, application.spec
         tables.applications[report.id] = self._by_call[application.call_id] = application
+        if report.state.is_final:
+            application.drop_payload()
         if report.cleaned_up:
             self._retire(application)
             return
@@ -133,7 +135,7 @@ class Applications:
         )
         if status is FinalStatus.SUCCEEDED:
             application.update(progress=1.0)
-        application.spec = replace(application.spec, master=ContainerSpec())  # frees the payload
+        application.drop_payload()
         tables.save(application)
         if state is State.FINISHED:
             application.master_expires_at = tables.now() + tables.settings.master_exit_s

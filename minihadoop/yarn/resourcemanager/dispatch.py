@@ -1,5 +1,6 @@
 """Carrying out the core's decisions: the journal first, then nodes, masters and watchers."""
 
+import errno
 import logging
 import time
 from collections.abc import Iterator
@@ -56,6 +57,12 @@ class Dispatcher:
         except JournalError as error:
             self._daemon.stop(error)
             raise
+
+    def check_disk(self) -> None:
+        """What little is left must go to recording the ends of applications."""
+        if self._journal.low_on_space:
+            why = "The ResourceManager's disk is full. Free some of it, then submit again"
+            raise OSError(errno.ENOSPC, why)
 
     def tick(self) -> None:
         self.core.tick()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from minihadoop.common.config.yarn import YarnConfig
 from minihadoop.common.errors import MiniHadoopError, Retriable
+from minihadoop.hdfs.errors import ManualSafeMode
 from minihadoop.yarn.storage import Storage
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_PASSING = (Retriable, ManualSafeMode)
 _RETRY_S = 5.0
 _LOG_SWEEP_S = 3600.0
 
@@ -25,7 +27,7 @@ async def delete_paths(storage: Storage, user: str, paths: Sequence[str]) -> Non
     while True:
         try:
             return await storage.call(user, partial(_delete, paths))
-        except Retriable:
+        except _PASSING:
             await asyncio.sleep(_RETRY_S)
 
 
@@ -33,7 +35,7 @@ def _delete(paths: Sequence[str], fs: "FileSystem") -> None:
     for path in paths:
         try:
             fs.delete(path, recursive=True, missing_ok=True)
-        except Retriable:
+        except _PASSING:
             raise
         except (OSError, MiniHadoopError) as error:
             log.warning("Could not delete %s: %s", path, error)

@@ -39,6 +39,7 @@ class ClientService:
         return pb.ApplicationId(id=self._core.applications.new_id())
 
     async def Submit(self, request: pb.Submission, context: Context) -> pb.ApplicationId:
+        self._dispatcher.check_disk()
         spec = wire.decode(request.spec, ApplicationSpec)
         report = self._core.applications.submit(
             spec, request.user, request.call_id, request.id

@@ -33,6 +33,7 @@ class SessionService:
         batches = aiter(batches)
         hello, rest = await _opening(batches, NodeHello)
         name, mailbox = hello.node.name, Mailbox[ToNode]()
+        workers.check_name(hello.node)
         _replace(dispatcher.nodes, name, mailbox)
         worker = workers.join(hello)
         log.info("%s joined, with %s", name, worker.info.capacity)

@@ -69,6 +69,9 @@ class Application:
     def update(self, **changes: Any) -> None:
         self.report = replace(self.report, **changes)
 
+    def drop_payload(self) -> None:
+        self.spec = replace(self.spec, master=ContainerSpec())
+
     def saved(self) -> ApplicationSaved:
         return ApplicationSaved(self.report, self.failures)
 

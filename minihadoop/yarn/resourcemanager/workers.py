@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from minihadoop.common.errors import InvalidRequest
 from minihadoop.yarn import ids
 from minihadoop.yarn.messages import (
     EndApplication,
@@ -36,6 +37,15 @@ class Workers:
         worker = self._tables.workers.setdefault(info.name, Worker(info, node))
         worker.info, worker.gone = info, None
         return worker
+
+    def check_name(self, node: NodeInfo) -> None:
+        """Two NodeManagers of one name would take turns at killing each other's containers."""
+        holder = self._tables.workers.get(node.name)
+        if holder and holder.connected and holder.info.address != node.address:
+            raise InvalidRequest(
+                f"The NodeManager at {holder.info.address} is already {node.name}. "
+                "Give each node a name of its own."
+            )
 
     def join(self, hello: NodeHello) -> Worker:
         tables, name = self._tables, hello.node.name

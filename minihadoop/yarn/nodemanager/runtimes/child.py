@@ -1,11 +1,13 @@
 """A container's first process, from the fork to the user's program."""
 
 import atexit
+import errno
 import os
 import pkgutil
 import signal
 import socket
 import sys
+import time
 import traceback
 from contextlib import suppress
 from typing import NoReturn
@@ -64,6 +66,7 @@ def _enter(program: Program) -> None:
         sys.stderr = open(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
         sys.argv = [program.entry]
         sys.path[:0] = filter(None, program.env.get("PYTHONPATH", "").split(os.pathsep))
+        time.tzset()
         atexit._clear()
         if random := sys.modules.get("numpy.random"):
             random.seed()  # or every container would draw the same numbers
@@ -84,6 +87,8 @@ def execute(command: list[str]) -> NoReturn:
                 if "/" in command[0] and os.path.exists(command[0])
                 else " Install it on the nodes, or ship it and run it as ./NAME."
             )
+        elif error.errno == errno.ENOEXEC:
+            hint = " A script must begin with a #! line, with no byte order mark before it."
         raise LaunchFailed(f"Cannot run {command[0]!r}: {error.strerror}.{hint}") from None
 
 
@@ -99,14 +104,16 @@ def call_entry(entry: str) -> int:
         function()
         return 0
     except SystemExit as stop:
-        if not isinstance(stop.code, int | None):
-            print(stop.code, file=sys.stderr)
-        return stop.code or 0 if isinstance(stop.code, int | None) else 1
+        if isinstance(stop.code, int | None):
+            return stop.code or 0
+        print(stop.code, file=sys.stderr)
+        return 1
     except MiniHadoopError as error:
         print(error, file=sys.stderr)
         return 1
     except BaseException as error:
-        traceback.print_exception(error.with_traceback(sys.exc_info()[2].tb_next))  # type: ignore[union-attr]
+        ours = error.__traceback__
+        traceback.print_exception(error.with_traceback(ours and ours.tb_next))
         return 1
     finally:
         atexit._run_exitfuncs()

@@ -26,6 +26,7 @@ from minihadoop.yarn.nodemanager import processes
 from minihadoop.yarn.nodemanager.runtimes import child, docker
 
 LENGTH = struct.Struct(">I")
+_HANDLED = (signal.SIGCHLD, signal.SIGTERM)
 # Forking ahead waits this long, so as not to compete with the container that has just started.
 _SPARE_DELAY_S = 0.05
 # Else NumPy and Arrow start threads on import, and a process with threads cannot fork safely.
@@ -85,7 +86,7 @@ class _Helper:
     def serve(self) -> None:
         self._waker.setblocking(False)
         signal.set_wakeup_fd(self._waker.fileno(), warn_on_full_buffer=False)
-        for number in (signal.SIGCHLD, signal.SIGTERM):
+        for number in _HANDLED:
             signal.signal(number, lambda *_: None)
         self._manager.sendall(frame(Ready()))
         may_fork_ahead = True
@@ -135,10 +136,16 @@ class _Helper:
 
     def _fork(self) -> _Child:
         ours, theirs = socket.socketpair()
-        if not (pid := os.fork()):
-            signal.set_wakeup_fd(-1)
-            for number in (signal.SIGCHLD, signal.SIGTERM):
-                signal.signal(number, signal.SIG_DFL)
+        # A SIGTERM that reached the child before it shed our handlers would be taken as ours.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _HANDLED)
+        try:
+            if not (pid := os.fork()):
+                signal.set_wakeup_fd(-1)
+                for number in _HANDLED:
+                    signal.signal(number, signal.SIG_DFL)
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _HANDLED)
+        if not pid:
             links = (running.link for running, _ in self._running.values())
             for inherited in (ours, self._manager, self._wakeup, self._waker, *links):
                 inherited.close()
