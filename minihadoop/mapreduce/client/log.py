@@ -26,9 +26,9 @@ def log_submitted(job: RunningJob) -> None:
 
 def wait_logging(job: RunningJob) -> JobResult:
     """Follow the job to its end; Ctrl-C kills it. A JobFailed from here has been logged."""
-    log_submitted(job)
     account = _Account(job.id)
     with job:
+        log_submitted(job)
         for status in job.watch():
             for message in account.news(status):
                 log("INFO", _JOB, message)

@@ -137,8 +137,8 @@ def test_a_reducer_with_no_input_can_still_fail_the_job(bench):
 
 def test_a_silent_command_is_taken_as_hung_and_one_that_reports_is_not(bench):
     bench.put("a\n")
-    bench.script("m.sh", "for i in 1 2 3 4 5 6 7 8; do echo on it >&2; sleep 0.2; done; cat\n")
-    options = ONE_MAP, "-Dmapreduce.task.timeout=1000", "-Dmapreduce.map.maxattempts=1"
+    bench.script("m.sh", "for i in $(seq 15); do echo on it >&2; sleep 0.2; done; cat\n")
+    options = ONE_MAP, "-Dmapreduce.task.timeout=2000", "-Dmapreduce.map.maxattempts=1"
     assert bench.stream(*options, "-mapper", "m.sh") == ["a\t"]
     bench.stream(*options, "-mapper", "sleep 600", code=1)
     assert "no progress" in bench.log
@@ -261,10 +261,13 @@ def test_ctrl_c_kills_the_job_and_its_command(bench, cluster, fs, tmp_path):
     bench.put("a\n")
     mapper = f"sh -c 'echo $$ > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/pid; exec sleep 600'"
     words = ["-input", bench.input, "-output", bench.new_output(), ONE_MAP, "-mapper", mapper]
-    with subprocess.Popen(["mapred", "streaming", *words], env=cluster.env) as client:
+    options = {"env": cluster.env, "stderr": subprocess.PIPE}
+    with subprocess.Popen(["mapred", "streaming", *words], **options) as client:
+        assert any(b"Running job" in line for line in client.stderr)
         wait_until((tmp_path / "pid").exists)
         command = psutil.Process(int((tmp_path / "pid").read_text()))
         client.send_signal(signal.SIGINT)
+        client.communicate()
     assert client.returncode == 6
     wait_until(lambda: not command.is_running())
     assert not fs.exists(bench.output)
