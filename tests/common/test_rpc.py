@@ -110,3 +110,27 @@ def test_a_busy_port_and_an_absent_daemon_are_explained(tmp_path):
 def test_frames_round_trip():
     header, payload = unpack(Inspection, pack(Inspection(pid=7), b"ab", memoryview(b"cd")))
     assert (header.pid, bytes(payload)) == (7, b"abcd")
+
+
+def test_a_server_that_has_stopped_has_no_call_left(tmp_path):
+    class Lingering:
+        SERVICE = "minihadoop.Monitor"
+        entered, left = asyncio.Event(), False
+
+        async def Inspect(self, request, context):
+            self.entered.set()
+            try:
+                await asyncio.Event().wait()
+            finally:
+                await asyncio.sleep(0.1)
+                self.left = True
+
+    async def run():
+        config, servicer = config_with_token(tmp_path, "right"), Lingering()
+        async with serving(config, servicer) as address:
+            call = asyncio.create_task(async_call(config, address))
+            await servicer.entered.wait()
+        assert servicer.left
+        await asyncio.gather(call, return_exceptions=True)
+
+    asyncio.run(run())

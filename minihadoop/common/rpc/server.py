@@ -1,5 +1,6 @@
 """Serving gRPC: the token is checked first, and errors are sent back as themselves."""
 
+import asyncio
 import hmac
 import inspect
 import logging
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 TOKEN_KEY = "token-bin"
 
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
+
+_LAST_CALLS_S = 2.0
 
 _HANDLERS = {
     (False, False): grpc.unary_unary_rpc_method_handler,
@@ -60,6 +63,9 @@ class Server:
 
     async def stop(self, grace_s: float | None = None) -> None:
         await self._server.stop(grace_s)
+        # gRPC's task for a call can outlast that, and logs a traceback if the loop ends first.
+        if calls := [task for task in asyncio.all_tasks() if _is_call(task)]:
+            await asyncio.wait(calls, timeout=_LAST_CALLS_S)
 
     def _handlers(self, servicer: Servicer) -> grpc.GenericRpcHandler:
         service = descriptor_pool.Default().FindServiceByName(servicer.SERVICE)
@@ -102,6 +108,10 @@ class Server:
                 "The cluster refused the token. Check that MINIHADOOP_HOME or MINIHADOOP_CONF "
                 "names this cluster, and that token_file holds its token."
             )
+
+
+def _is_call(task: asyncio.Task[Any]) -> bool:
+    return getattr(task.get_coro(), "__name__", "") in ("_schedule_rpc_coro", "_handle_exceptions")
 
 
 async def _fail(context: Context, error: Exception, method: str) -> NoReturn:
