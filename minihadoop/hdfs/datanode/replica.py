@@ -80,8 +80,13 @@ class Replica(Struct, frozen=True, eq=False, gc=False):
         with disk.opened(self.path, _CREATE if self.state == OPEN else os.O_RDWR) as file:
             sums = _cut(file, self._sums(file), self.length, length)
             opened = replace(self, stamp=stamp, length=length, state=OPEN, sums=sums)
-            opened._mark(durable=True)
-            os.rename(self.path, opened.path)
+            try:
+                opened._mark(durable=True)
+                os.rename(self.path, opened.path)
+            except OSError:
+                if self.state != OPEN:
+                    _remove(self.marks_path)
+                raise
             disk.sync_path(os.path.dirname(opened.path))
             if self.state != OPEN:
                 disk.sync_path(os.path.dirname(self.path))
@@ -98,13 +103,13 @@ class Replica(Struct, frozen=True, eq=False, gc=False):
         corrupt = replace(self, state=CORRUPT, sums=b"")
         self.volume.shelf(self.id)
         os.rename(self.path, corrupt.path)
+        _remove(self.marks_path)
         return corrupt
 
     def erase(self) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(self.path)
-            if self.state == OPEN:
-                os.unlink(self.marks_path)
+        _remove(self.path)
+        if self.state == OPEN:
+            _remove(self.marks_path)
 
     def _sums(self, file: int) -> bytes:
         return (
@@ -126,8 +131,7 @@ class Replica(Struct, frozen=True, eq=False, gc=False):
         shelf = self.volume.shelf(self.id)
         os.rename(self.path, finished.path)
         disk.sync_path(shelf)
-        with suppress(FileNotFoundError):
-            os.unlink(self.marks_path)
+        _remove(self.marks_path)
         return finished
 
 
@@ -172,6 +176,11 @@ def shelve_drafts(replicas: Sequence[Replica]) -> None:
 
 def draft_path(replica: Replica) -> str:
     return f"{replica.volume.path}/drafts/blk_{replica.id}"
+
+
+def _remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
 
 
 def _cut(file: int, sums: bytes, length: int, new_length: int) -> bytes:

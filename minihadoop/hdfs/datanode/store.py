@@ -102,7 +102,7 @@ class ReplicaStore:
             replica = old or self._new(packet.block_id, packet.stamp, len(data))
             if replica.length != packet.offset:
                 raise NoSuchReplica(f"it has {replica.length} bytes, not {packet.offset}")
-            async with self._checking(replica.volume):
+            async with self._checking(replica.volume) if old else self._creating(replica):
                 new = await asyncio.to_thread(write, replica)
             self._advance(old, new, report=not old or new.state == FINISHED)
             guard.notify_all()
@@ -115,7 +115,7 @@ class ReplicaStore:
             if replica.stamp >= stamp:
                 raise NoSuchReplica("a later writer has it")
             length = block.size if cut else replica.length
-            async with self._blaming(old) if old else self._checking(replica.volume):
+            async with self._blaming(old) if old else self._creating(replica):
                 new = await asyncio.to_thread(replica.reopened, stamp, length)
             self._advance(old, new)
             guard.notify_all()
@@ -290,6 +290,17 @@ class ReplicaStore:
         except OSError as error:
             if error.errno and error.errno not in _PASSING:
                 await self.check_volume(volume, writing=True)
+            raise
+
+    @asynccontextmanager
+    async def _creating(self, replica: Replica) -> AsyncIterator[None]:
+        """Nobody would ever delete the files of a replica whose first step failed."""
+        try:
+            async with self._checking(replica.volume):
+                yield
+        except OSError:
+            with suppress(OSError):
+                await asyncio.to_thread(replica.erase)
             raise
 
     @asynccontextmanager

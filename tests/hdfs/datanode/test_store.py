@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import os
 import random
 from functools import partial
@@ -109,3 +110,23 @@ def test_folders_of_another_cluster_or_a_later_layout_are_left_alone(tmp_path):
     (tmp_path / "theirs/VERSION").write_text('{"version": 2}')
     with pytest.raises(StorageError, match="Upgrade"):
         load(tmp_path / "theirs")
+
+
+@pytest.mark.parametrize("step", ["first packet", "first reopening", "reopening"])
+def test_a_step_that_meets_a_full_disk_leaves_no_file(tmp_path, monkeypatch, step):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    async def run():
+        store = load(tmp_path)
+        if step == "reopening":
+            await send(store, 0, 10, Packet.FINISH)
+        monkeypatch.setattr(os, "pwrite", refuse)
+        with pytest.raises(OSError, match="No space"):
+            if step == "first packet":
+                await send(store, 0, 10)
+            else:
+                await store.reopen(Block(id=7, stamp=1), 2, cut=False)
+
+    asyncio.run(run())
+    assert not os.listdir(tmp_path / "open")
