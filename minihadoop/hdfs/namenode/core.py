@@ -67,14 +67,18 @@ class Core:
         return core
 
     def commit(self, call_id: bytes = b"", outcome: Outcome | None = None) -> Transaction | None:
-        """Close the transaction under way, if it changed anything."""
+        """Close the transaction under way, if it changed anything.
+
+        A call that changed nothing is remembered too: a late copy of it might find work to do.
+        """
         namespace = self.namespace
+        if call_id and outcome:
+            self.calls[call_id] = outcome
         if not namespace.unjournaled:
             return None
         changes, namespace.unjournaled = namespace.unjournaled, []
         if not (call_id and outcome):
             return Transaction(namespace.time_ms, changes)
-        self.calls[call_id] = outcome
         return Transaction(namespace.time_ms, changes, call_id, outcome)
 
     @property

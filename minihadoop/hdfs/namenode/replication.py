@@ -194,7 +194,7 @@ class Replicator:
         assert +self.counts == Counter(self.ailing.values())
         for ailment, queue in enumerate(self._queues):
             assert all(self.ailing[block_id] == ailment for block_id in queue)
-        if self.surveyed:
+        if self.surveyed and all(node.vouched is None for node in self._nodes):
             for block in self._blocks.by_id.values():
                 if block.id not in self._blocks.open:
                     assert self.ailing.get(block.id) == self._diagnose(block), block

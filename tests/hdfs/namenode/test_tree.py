@@ -3,6 +3,7 @@ import errno
 import pytest
 
 from minihadoop.hdfs.namenode import trash
+from minihadoop.hdfs.namenode.edits import Outcome
 from tests.hdfs.namenode.simulation import Simulation
 
 DAY_S = 86400
@@ -145,3 +146,9 @@ def test_the_trash_keeps_things_for_its_interval_and_no_longer(sim):
     assert names_after(DAY_S - 5) == {"270115090640"}
     assert names_after(10) == set()
     assert len(sim.find("/user/ann/.Trash").children) == 2
+
+
+def test_a_call_that_changed_nothing_is_remembered_for_its_late_copies():
+    core = Simulation().core
+    assert core.commit(b"call", outcome := Outcome(0, b"reply")) is None
+    assert core.calls[b"call"] == outcome
