@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Daemons and commands start several times slower when they must compile every import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-external test-all lint protos bench clean
+.PHONY: demo test test-external test-all lint protos bench chaos clean
 
 demo: .venv/.runtime
 	$(BIN)/minihadoop demo
@@ -27,6 +27,10 @@ protos: .venv/.test
 
 bench: .venv/.bench
 	$(BIN)/python -m tests.bench $(ROWS)
+
+chaos: .venv/.dev
+	SIMULATION_SEEDS=200 $(BIN)/pytest -n 2 tests/chaos -m "not external"
+	$(BIN)/python -m tests.chaos $(CHAOS)
 
 clean:
 	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache dist
