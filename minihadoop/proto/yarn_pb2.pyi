@@ -223,6 +223,7 @@ class Request(_message.Message):
     NODES_FIELD_NUMBER: _builtins.int
     RACKS_FIELD_NUMBER: _builtins.int
     STRICT_FIELD_NUMBER: _builtins.int
+    AVOID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     count: _builtins.int
     priority: _builtins.int
@@ -233,6 +234,8 @@ class Request(_message.Message):
     def nodes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def racks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def avoid(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -243,10 +246,11 @@ class Request(_message.Message):
         nodes: _abc.Iterable[_builtins.str] | None = ...,
         racks: _abc.Iterable[_builtins.str] | None = ...,
         strict: _builtins.bool = ...,
+        avoid: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["resources", b"resources"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "id", b"id", "nodes", b"nodes", "priority", b"priority", "racks", b"racks", "resources", b"resources", "strict", b"strict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["avoid", b"avoid", "count", b"count", "id", b"id", "nodes", b"nodes", "priority", b"priority", "racks", b"racks", "resources", b"resources", "strict", b"strict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -62,7 +62,7 @@ def check_request(request: Request) -> None:
         raise InvalidRequest(
             f"A request is for 0 to {MAX_PENDING_CONTAINERS:,} containers, not {request.count:,}."
         )
-    if isinstance(request.nodes, str) or isinstance(request.racks, str):
+    if any(isinstance(names, str) for names in (request.nodes, request.racks, request.avoid)):
         raise InvalidRequest('A request\'s nodes and racks are lists, such as ["node1"].')
 
 

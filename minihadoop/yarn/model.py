@@ -75,6 +75,7 @@ class Request(Struct, frozen=True):
     nodes: Sequence[str] = ()
     racks: Sequence[str] = ()
     strict: bool = False  # only `nodes` and `racks` will do, however long that takes
+    avoid: Sequence[str] = ()  # nodes to stay off, unless no other that is taking work can hold it
 
 
 class Container(Struct, frozen=True):

@@ -46,6 +46,7 @@ class Task:
     nodes: tuple = ()
     priority: int = 0
     strict: bool = False
+    avoid: tuple = ()
 
 
 @dataclass
@@ -81,7 +82,8 @@ class Master:
 
     def ask(self, number):
         task = self.job.tasks[number]
-        self.send(Request(str(number), task.size, 1, task.priority, task.nodes, (), task.strict))
+        terms = {name: getattr(task, name) for name in ("priority", "nodes", "strict", "avoid")}
+        self.send(Request(str(number), task.size, **terms))
 
     def receive(self, message, now):
         if isinstance(message, Dismissal):

@@ -191,6 +191,7 @@ def random_job(sim, dice):
             seconds=dice.uniform(0.1, 2),
             size=dice.choice(sizes),
             nodes=(nodes := tuple(dice.sample(names, dice.randint(0, 2)))),
+            avoid=tuple(dice.sample(names, dice.choice([0, 0, 1, 2]))),
             priority=dice.randint(0, 1),
             strict=len(nodes) == 2 and dice.random() < 0.2,
         )

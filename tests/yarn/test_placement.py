@@ -83,6 +83,16 @@ def test_avoided_nodes_are_used_only_when_there_is_no_other(simulate):
     sim.finish_all(2)
 
 
+def test_a_request_avoids_a_node_for_as_long_as_another_takes_work(simulate):
+    sim = simulate(nodes=2)
+    job = sim.submit([Task(nodes=("node1",), avoid=("node1",))] * 3)
+    sim.run(3)
+    assert nodes_of(job) == {"node2": 2}
+    sim.core.workers.drain(sim.core.tables.worker("node2"), True)
+    sim.run(0.1)
+    assert nodes_of(job) == {"node2": 2, "node1": 1}
+
+
 def test_draining_and_unhealthy_nodes_take_nothing_new(simulate):
     sim = simulate()
     sim.core.workers.drain(sim.core.tables.worker("node1"), True)

@@ -4,7 +4,7 @@ from collections import OrderedDict, deque
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from minihadoop.yarn.model import Resources
 from minihadoop.yarn.resourcemanager.schedulers.nodes import Node
@@ -35,17 +35,23 @@ class Ask:
 Asks: TypeAlias = OrderedDict[Ask, None]
 
 
+class Terms(NamedTuple):
+    priority: int
+    size: Resources
+    strict: bool
+    avoided: frozenset[str]
+
+
 class Demand:
-    """The asks of one application that share a priority and a size.
+    """The asks of one application that have the same terms.
 
     An ask's wait for locality starts when a node with room is first passed over on its account.
     Time spent queueing for a full cluster does not count: no choice was being made then.
     """
 
-    def __init__(self, priority: int, size: Resources, strict: bool, is_master: bool) -> None:
-        self.priority = priority
-        self.size = size
-        self.strict = strict
+    def __init__(self, terms: Terms, is_master: bool) -> None:
+        self.terms = terms
+        self.priority, self.size, self.strict, self.avoided = terms
         self.is_master = is_master
         self.by_node: dict[Node, Asks] = {}
         self.by_rack: dict[str, Asks] = {}

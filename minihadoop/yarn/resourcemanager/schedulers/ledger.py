@@ -10,7 +10,7 @@ from minihadoop.common.config.yarn import DEFAULT_QUEUE, QueueConfig, YarnConfig
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.common.spelling import did_you_mean
 from minihadoop.yarn.model import NOTHING, Request, Resources
-from minihadoop.yarn.resourcemanager.schedulers.demand import Ask, Demand
+from minihadoop.yarn.resourcemanager.schedulers.demand import Ask, Demand, Terms
 from minihadoop.yarn.resourcemanager.schedulers.nodes import Node, Vacancies
 from minihadoop.yarn.resourcemanager.schedulers.policies import policy_for
 from minihadoop.yarn.resourcemanager.schedulers.queues import Allocation, App, Queue
@@ -120,11 +120,11 @@ class Ledger:
         self._drop_if_unused(queue)
 
     def add_ask(self, app: App, request: Request, is_master: bool = False) -> None:
-        kind = (request.priority, request.resources, request.strict)
+        terms = Terms(request.priority, request.resources, request.strict, frozenset(request.avoid))
         nodes, racks = self._places(app, request)
-        demand = next((d for d in app.demands if (d.priority, d.size, d.strict) == kind), None)
+        demand = next((d for d in app.demands if d.terms == terms), None)
         if demand is None:
-            demand = Demand(*kind, is_master)
+            demand = Demand(terms, is_master)
             self._unrank(app)
             insort(app.demands, demand, key=attrgetter("priority"))
             app.queue.demanded_sizes[demand.size] += 1
@@ -145,7 +145,8 @@ class Ledger:
                     f"{request.resources}. `yarn node -list -showDetails` shows the nodes."
                 )
             return tuple(dict.fromkeys(named)), ()
-        nodes = tuple(node for node in named if node.open and node.name not in app.avoided)
+        avoided = app.avoided.union(request.avoid)
+        nodes = tuple(node for node in named if node.open and node.name not in avoided)
         racks = dict.fromkeys((*request.racks, *(node.rack for node in named)))
         return nodes, tuple(rack for rack in racks if rack in self.open_racks)
 

@@ -37,7 +37,7 @@ def plan_preemption(
         if (app.queue, demand.size) in hopeless or not _wants_more(demand, claimed):
             continue
         if not (claim := plan.claim(app, demand)):
-            if not (demand.strict or demand.is_master or app.avoided):
+            if not (demand.strict or demand.is_master or demand.avoided or app.avoided):
                 hopeless.add((app.queue, demand.size))
             continue
         node, given_back = claim

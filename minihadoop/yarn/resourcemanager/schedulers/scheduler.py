@@ -137,12 +137,16 @@ class Scheduler:
             return lambda node: self.masters.leaves_room(app, node)
         if demand.strict:
             return lambda node: node in demand.by_node
-        if app.avoided and any(
-            node.name not in app.avoided and node.can_hold(demand.size)
-            for node in self.ledger.open_nodes
-        ):
-            return lambda node: node.name not in app.avoided
-        return lambda node: True  # a bad node is better than none
+        # A bad node is better than none.
+        choices = (demand.avoided | app.avoided, demand.avoided)
+        avoided = next(
+            (each for each in choices if self._can_avoid(each, demand.size)), frozenset()
+        )
+        return lambda node: node.name not in avoided
+
+    def _can_avoid(self, names: frozenset[str], size: Resources) -> bool:
+        others = (node for node in self.ledger.open_nodes if node.name not in names)
+        return not names or any(node.can_hold(size) for node in others)
 
     def _choose(
         self, searches: dict[Demand, Iterator[Node]], now: float
@@ -257,6 +261,8 @@ class Scheduler:
         if demand.strict:
             names = ", ".join(node.name for node in islice(demand.by_node, 5))
             return f"It wants {wanted} on {names} only, and none of those can take it now."
+        if demand.anywhere:
+            return f"The only room for {wanted} is on nodes that it avoids."
         return f"Waiting briefly for room near its data, for {wanted}."
 
     def check_invariants(self) -> None:
