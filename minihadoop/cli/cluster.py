@@ -5,15 +5,22 @@ import os
 import shlex
 import shutil
 import time
+import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args, get_type_hints
 
 import click
 
 from minihadoop.cluster.errors import ClusterError
-from minihadoop.cluster.hadoop_home import hadoop_home, shell_variables, write_hadoop_home
+from minihadoop.cluster.hadoop_home import (
+    conf_folder,
+    hadoop_home,
+    shell_variables,
+    write_hadoop_conf,
+    write_hadoop_home,
+)
 from minihadoop.cluster.launcher import Launcher, Lifetime
 from minihadoop.cluster.roles import ROLES
 from minihadoop.common.config import (
@@ -24,6 +31,7 @@ from minihadoop.common.config import (
     load_config,
     read_yaml,
 )
+from minihadoop.common.errors import ConfigError
 
 # Each command imports what needs gRPC itself: `env` needs none, and `up` has a launcher to start.
 if TYPE_CHECKING:
@@ -160,6 +168,14 @@ def env(compose: bool) -> None:
         from minihadoop.cluster.compose import CLUSTER_USER, connect
 
         variables |= {"MINIHADOOP_CONF": str(connect(home)), "HADOOP_USER_NAME": CLUSTER_USER}
+    file = Path(variables.get("MINIHADOOP_CONF") or config_path()).absolute()
+    if file.exists():
+        folder = conf_folder(home)
+        if file != home / CONFIG_FILE:  # leave the local cluster's as it is
+            folder = folder.with_name(f"hadoop-{zlib.crc32(bytes(file)):08x}")
+        with suppress(ConfigError):  # the first command that needs the config explains
+            write_hadoop_conf(folder, load_config(file))
+        variables["HADOOP_CONF_DIR"] = str(folder)
     for name, value in variables.items():
         click.echo(f"export {name}={shlex.quote(value)}")
 

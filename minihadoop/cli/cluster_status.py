@@ -14,6 +14,7 @@ def as_json(config: Config, daemons: Sequence[DaemonStatus]) -> dict[str, Any]:
     return {
         "daemons": [asdict(each) | {"rack": racks.get(each.node or "")} for each in daemons],
         "data_dir": config.data_dir,
+        "hdfs_uri": config.hdfs_uri,
         "webhdfs_url": config.web.webhdfs_url(tls=config.tls),
         "yarn_url": config.web.yarn_url(tls=config.tls),
         "console_url": config.web.console_url(tls=config.tls),
@@ -38,6 +39,7 @@ def address_lines(config: Config) -> list[str]:
     web, tls = config.web, config.tls
     return [
         f"Console    {web.sign_in_link(config.read_token(), tls=tls)}",
+        f"HDFS       {config.hdfs_uri}",
         f"WebHDFS    {web.webhdfs_url(tls=tls)}/webhdfs/v1",
         f"YARN REST  {web.yarn_url(tls=tls)}/ws/v1/cluster",
     ]

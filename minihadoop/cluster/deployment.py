@@ -12,7 +12,7 @@ from minihadoop.common.config import CONFIG_FILE, Config, config_from
 from minihadoop.common.errors import ConfigError
 
 # Fixed, so that a firewall can name them.
-_WORKER_PORTS = {"datanode_port": 18866, "nodemanager_port": 18041}
+_WORKER_PORTS = {"datanode_port": 18866, "nodemanager_port": 18041, "transfer_port": 9866}
 _WORKER = re.compile(r"([a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)(/[\w.-]+)?", re.I | re.ASCII)
 
 

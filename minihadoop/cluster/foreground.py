@@ -12,7 +12,12 @@ from typing import NoReturn
 from minihadoop.cluster import probe
 from minihadoop.cluster.errors import ClusterError
 from minihadoop.cluster.forking import in_fork_order, local_node, run_to_exit
-from minihadoop.cluster.hadoop_home import client_environment, write_hadoop_home
+from minihadoop.cluster.hadoop_home import (
+    client_environment,
+    conf_folder,
+    write_hadoop_conf,
+    write_hadoop_home,
+)
 from minihadoop.cluster.layout import rack_name
 from minihadoop.cluster.machine import with_resources
 from minihadoop.cluster.processes import pid_of
@@ -86,6 +91,7 @@ def run_daemons(
     if "nodemanager" in roles:  # tasks may call `hadoop fs`
         home = Path(config.data_dir)
         write_hadoop_home(home)
+        write_hadoop_conf(conf_folder(home), config)
         os.environ.update(client_environment(home), MINIHADOOP_CONF=str(file))
 
     def run(daemon: DaemonId) -> NoReturn:

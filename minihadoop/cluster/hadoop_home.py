@@ -5,9 +5,13 @@ import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from minihadoop.cluster.files import write_file
 from minihadoop.common.versions import HADOOP_VERSION
+
+if TYPE_CHECKING:
+    from minihadoop.common.config import Config
 
 _COMMANDS = {name: f'{name} "$@"' for name in ("hadoop", "hdfs", "yarn", "mapred")}
 # Hadoop can run jobs with HDFS alone and we cannot, so its start script starts everything.
@@ -49,6 +53,18 @@ def write_hadoop_home(home: Path) -> None:
         write_file(root / jar, _EMPTY_ZIP, mode=0o644, durable=False)
 
 
+def conf_folder(home: Path) -> Path:
+    return hadoop_home(home) / "etc/hadoop"
+
+
+def write_hadoop_conf(folder: Path, config: "Config") -> None:
+    """Write the settings with which Hadoop's own clients find the cluster."""
+    from minihadoop.hdfs.wire import site  # late: this module loads before the launcher starts
+
+    for name, properties in site.site_files(config).items():
+        write_file(folder / name, site.as_xml(properties), mode=0o644, durable=False)
+
+
 def shell_variables(home: Path, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
     """What to set in `environment` so that Hadoop's commands are ours."""
     root = hadoop_home(home)
@@ -57,6 +73,7 @@ def shell_variables(home: Path, environment: Mapping[str, str] = os.environ) -> 
     return {
         "MINIHADOOP_HOME": str(home),
         "HADOOP_HOME": str(root),
+        "HADOOP_CONF_DIR": str(conf_folder(home)),
         "PATH": os.pathsep.join([commands, *others]),
     }
 

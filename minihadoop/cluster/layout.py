@@ -15,7 +15,8 @@ from minihadoop.common.errors import ConfigError
 
 MAX_NODES = 100
 
-_USUAL_WEB_PORTS = {"port": 9870, "yarn_port": 8088}
+# Hadoop's usual ports, by section and setting.
+_USUAL_PORTS = {("hdfs", "port"): 8020, ("web", "port"): 9870, ("web", "yarn_port"): 8088}
 
 Settings = dict[str, Any]
 
@@ -64,10 +65,11 @@ def lay_out(
         if not pinned.get(master):
             host, _, kept = (stored.get(master) or "127.0.0.1:0").rpartition(":")
             settings[master] = f"{host}:{port(int(kept))}"
-    for name, usual in _USUAL_WEB_PORTS.items():
-        if not (pinned.get("web") or {}).get(name):
-            kept_port = getattr(before.web, name) if (stored.get("web") or {}).get(name) else None
-            settings["web"] = (settings.get("web") or {}) | {name: port(kept_port, usual)}
+    for (section, name), usual in _USUAL_PORTS.items():
+        if not (pinned.get(section) or {}).get(name):
+            was_set = (stored.get(section) or {}).get(name)
+            kept_port = getattr(getattr(before, section), name) if was_set else None
+            settings[section] = (settings.get(section) or {}) | {name: port(kept_port, usual)}
 
     if ha or before.ha or settings.get("ha") is not None:
         kept_ha = stored.get("ha") or {}
@@ -97,6 +99,7 @@ def _with_ha_ports(
     ha = dict(ha)
     for name in ("second_namenode", "second_resourcemanager"):
         ha[name] = pinned.get(name) or place(stored.get(name))
+    ha["second_hdfs_port"] = pinned.get("second_hdfs_port") or port(stored.get("second_hdfs_port"))
     ha["etcd"] = pinned.get("etcd") or list(map(place, stored.get("etcd") or [None] * 3))
     # These are stored in etcd's own data, so they cannot move.
     peers = pinned.get("etcd_peers") or stored.get("etcd_peers")

@@ -13,7 +13,7 @@ from signal import SIGKILL
 from typing import TYPE_CHECKING, Any, Self
 
 from minihadoop.cluster.errors import ClusterError
-from minihadoop.cluster.hadoop_home import client_environment
+from minihadoop.cluster.hadoop_home import client_environment, conf_folder
 from minihadoop.cluster.launcher import Launcher, Lifetime
 from minihadoop.cluster.roles import LOCAL_ROLES, ROLES, DaemonId
 
@@ -86,6 +86,15 @@ class MiniCluster:
     def env(self) -> dict[str, str]:
         """An environment in which `minihadoop`, `hdfs`, `hadoop` and the rest use this cluster."""
         return client_environment(self.home)
+
+    @property
+    def hdfs_uri(self) -> str:
+        return self.config.hdfs_uri
+
+    @property
+    def hadoop_conf_dir(self) -> Path:
+        """core-site.xml and hdfs-site.xml, for Hadoop's own clients."""
+        return conf_folder(self.home)
 
     @property
     def webhdfs_url(self) -> str:
@@ -236,7 +245,11 @@ class _CurrentCluster:
             self._apply()
 
     def _variables(self, cluster: MiniCluster) -> dict[str, str | None]:
-        return {"MINIHADOOP_HOME": str(cluster.home), "MINIHADOOP_CONF": None}
+        return {
+            "MINIHADOOP_HOME": str(cluster.home),
+            "MINIHADOOP_CONF": None,
+            "HADOOP_CONF_DIR": str(cluster.hadoop_conf_dir),
+        }
 
     def _apply(self) -> None:
         variables = self._variables(self._entered[-1]) if self._entered else self._original

@@ -9,7 +9,7 @@ from typing import Any
 
 from minihadoop.cluster import etcd
 from minihadoop.cluster.errors import ClusterError
-from minihadoop.cluster.hadoop_home import write_hadoop_home
+from minihadoop.cluster.hadoop_home import conf_folder, write_hadoop_conf, write_hadoop_home
 from minihadoop.cluster.health import await_healthy
 from minihadoop.cluster.launcher import Launcher, Lifetime
 from minihadoop.cluster.layout import lay_out
@@ -106,6 +106,7 @@ class Supervisor:
                 self._launcher = Launcher(self.home, self._lifetime)
             self._launcher.request(missing)
             write_hadoop_home(self.home)  # while the launcher is busy
+            write_hadoop_conf(conf_folder(self.home), self.config)
             self._launcher.await_started()
         return missing
 

@@ -1,41 +1,23 @@
 """Errors over HTTP, in the form and with the Java class names that Hadoop's clients match."""
 
-import errno
 import logging
 import re
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from minihadoop.common.errors import InvalidRequest, MiniHadoopError, Retriable
-from minihadoop.hdfs import errors as hdfs
+from minihadoop.common.errors import MiniHadoopError
+from minihadoop.hdfs import java_errors as java
 
 log = logging.getLogger(__name__)
 
 _API = re.compile(r"/(webhdfs/|(proxy/[^/]+/)?ws/|metrics|health)")
-_FS = "org.apache.hadoop.fs"
-_PROTOCOL = "org.apache.hadoop.hdfs.protocol"
-
-_BY_ERRNO = {
-    errno.EACCES: "org.apache.hadoop.security.AccessControlException",
-    errno.EPERM: "org.apache.hadoop.security.AccessControlException",
-    errno.EEXIST: f"{_FS}.FileAlreadyExistsException",
-    errno.EISDIR: f"{_FS}.FileAlreadyExistsException",
-    errno.ENOTDIR: f"{_FS}.ParentNotDirectoryException",
-    errno.ENOTEMPTY: f"{_FS}.PathIsNotEmptyDirectoryException",
+_STATUS = {
+    java.INVALID_PATH: 400,
+    java.ILLEGAL_ARGUMENT: 400,
+    java.FILE_NOT_FOUND: 404,
+    java.RUNTIME: 500,
 }
-_SAFE_MODE = "org.apache.hadoop.hdfs.server.namenode.SafeModeException"
-# The first that fits is taken.
-_BY_CLASS: list[tuple[type[Exception], int, str]] = [
-    (hdfs.InvalidPath, 400, f"{_FS}.InvalidPathException"),
-    (InvalidRequest, 400, "java.lang.IllegalArgumentException"),
-    (hdfs.SafeMode, 403, _SAFE_MODE),
-    (hdfs.ManualSafeMode, 403, _SAFE_MODE),
-    (hdfs.FileBusy, 403, f"{_PROTOCOL}.AlreadyBeingCreatedException"),
-    (Retriable, 403, "org.apache.hadoop.ipc.RetriableException"),
-    (OSError, 403, "java.io.IOException"),
-    (Exception, 500, "java.lang.RuntimeException"),
-]
 
 
 class RemoteError(Exception):
@@ -46,7 +28,7 @@ class RemoteError(Exception):
 
 
 def file_not_found(message: str) -> RemoteError:
-    return RemoteError(404, "java.io.FileNotFoundException", message)
+    return RemoteError(404, java.FILE_NOT_FOUND, message)
 
 
 def not_found(message: str) -> RemoteError:
@@ -88,15 +70,5 @@ async def answer_errors(request: web.Request, handler: Handler) -> web.StreamRes
 def translate(error: Exception) -> RemoteError:
     if isinstance(error, RemoteError):
         return error
-    message = str(error)
-    if isinstance(error, OSError) and error.errno:
-        if error.errno == errno.ENOENT:  # clients look for these very words
-            return file_not_found(f"File does not exist: {error.filename}")
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror)
-        if error.errno == errno.EDQUOT:
-            kind = "NS" if "NameSpace quota" in message else "DS"
-            return RemoteError(403, f"{_PROTOCOL}.{kind}QuotaExceededException", message)
-        if java_class := _BY_ERRNO.get(error.errno):
-            return RemoteError(403, java_class, message)
-    _, status, java_class = next(row for row in _BY_CLASS if isinstance(error, row[0]))
-    return RemoteError(status, java_class, message)
+    java_class, message = java.as_java(error)
+    return RemoteError(_STATUS.get(java_class, 403), java_class, message)

@@ -54,9 +54,12 @@ class Endpoint(_message.Message):
     RACK_FIELD_NUMBER: _builtins.int
     ADDRESS_FIELD_NUMBER: _builtins.int
     FOLDERS_FIELD_NUMBER: _builtins.int
+    TRANSFER_PORT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     rack: _builtins.str
     address: _builtins.str
+    transfer_port: _builtins.int
+    """Where it serves Hadoop's clients, on the host of `address`."""
     @_builtins.property
     def folders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """For readers on the same machine."""
@@ -68,10 +71,11 @@ class Endpoint(_message.Message):
         rack: _builtins.str = ...,
         address: _builtins.str = ...,
         folders: _abc.Iterable[_builtins.str] | None = ...,
+        transfer_port: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "folders", b"folders", "name", b"name", "rack", b"rack"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "folders", b"folders", "name", b"name", "rack", b"rack", "transfer_port", b"transfer_port"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

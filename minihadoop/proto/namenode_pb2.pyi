@@ -810,8 +810,11 @@ class FlushRequest(_message.Message):
     LEASE_FIELD_NUMBER: _builtins.int
     LAST_SIZE_FIELD_NUMBER: _builtins.int
     DURABLE_FIELD_NUMBER: _builtins.int
+    BLOCK_ID_FIELD_NUMBER: _builtins.int
     last_size: _builtins.int
     durable: _builtins.bool
+    block_id: _builtins.int
+    """From a DataNode, on behalf of a Hadoop writer. Its word may come late, and is then ignored."""
     @_builtins.property
     def caller(self) -> Global___Caller: ...
     @_builtins.property
@@ -823,10 +826,11 @@ class FlushRequest(_message.Message):
         lease: Global___Lease | None = ...,
         last_size: _builtins.int = ...,
         durable: _builtins.bool = ...,
+        block_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "lease", b"lease"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "durable", b"durable", "last_size", b"last_size", "lease", b"lease"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block_id", b"block_id", "caller", b"caller", "durable", b"durable", "last_size", b"last_size", "lease", b"lease"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

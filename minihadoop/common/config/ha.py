@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 
 from minihadoop.common.config.section import Address, Section, Size
+from minihadoop.common.config.web import Port
 
 # The daemons of each role that a cluster with failover runs.
 MEMBERS = {
@@ -12,12 +13,16 @@ MEMBERS = {
     "namenode": ("nn1", "nn2"),
     "resourcemanager": ("rm1", "rm2"),
 }
+# What hdfs:// URIs call the pair of NameNodes.
+NAMESERVICE = "minihadoop"
 
 
 class HaConfig(Section, frozen=True):
     # nn2 and rm2. nn1 and rm1 are at `namenode` and `resourcemanager`.
     second_namenode: Address = "127.0.0.1:18021"
     second_resourcemanager: Address = "127.0.0.1:18033"
+    # nn2's `hdfs.port`.
+    second_hdfs_port: Port = 8021
     # Where etcd's members listen for the masters, and for each other.
     etcd: tuple[Address, Address, Address] = (
         "127.0.0.1:18371",

@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 
 from minihadoop.common.config.section import Fraction, Seconds, Section, Size
+from minihadoop.common.config.web import Port
 
 MAX_REPLICATION = 512
 MIN_BLOCK_SIZE = 16
@@ -28,6 +29,8 @@ class Storage(Section, frozen=True):
 class HdfsConfig(Section, frozen=True):
     block_size: Size = Size(128 << 20)
     replication: Annotated[int, msgspec.Meta(ge=1, le=MAX_REPLICATION)] = 3
+    # Where the NameNode serves Hadoop's own clients: the port of hdfs:// URIs.
+    port: Port = 8020
     # Other `host:port` authorities that mean this cluster in an hdfs:// URI.
     aliases: tuple[str, ...] = ()
     # Whether a client reads finished replicas straight from the disk of its own machine.

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
-from minihadoop.common.config.ha import MEMBERS, HaConfig
+from minihadoop.common.config.ha import MEMBERS, NAMESERVICE, HaConfig
 from minihadoop.common.config.hdfs import HdfsConfig
 from minihadoop.common.config.mapreduce import MapReduceConfig
 from minihadoop.common.config.section import Address, Count, Seconds, Section
@@ -23,6 +23,7 @@ class Node(Section, frozen=True):
     # Port 0 takes any free one: workers tell the masters where they listen.
     datanode_port: int = 0
     nodemanager_port: int = 0
+    transfer_port: int = 0  # the DataNode's, for Hadoop's own clients
     # What containers may use. Left out, it is the whole machine.
     cores: Count | None = None
     memory_mb: Count | None = None
@@ -87,6 +88,17 @@ class Config(Section, frozen=True):
     def is_local(self) -> bool:
         """Whether the whole cluster is on this machine."""
         return self.namenode.startswith(("127.", "localhost:")) and not self.tunnel
+
+    @property
+    def hdfs_addresses(self) -> list[str]:
+        """Where each NameNode serves Hadoop's own clients."""
+        ports = [self.hdfs.port, self.ha.second_hdfs_port] if self.ha else [self.hdfs.port]
+        hosts = (address.rpartition(":")[0] for address in self.addresses("namenode"))
+        return [f"{host}:{port}" for host, port in zip(hosts, ports, strict=True)]
+
+    @property
+    def hdfs_uri(self) -> str:
+        return f"hdfs://{NAMESERVICE if self.ha else self.hdfs_addresses[0]}"
 
     @property
     def tls_files(self) -> TlsFiles:

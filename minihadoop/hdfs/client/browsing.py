@@ -56,7 +56,7 @@ class Browser:
 
     @property
     def uri(self) -> str:
-        return uris.cluster_uri(self.config)
+        return self.config.hdfs_uri
 
     @property
     def home(self) -> str:

@@ -13,10 +13,6 @@ _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(?://([^/]*)|(?=/))(.*)", re.DOTAL
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
-def cluster_uri(config: Config) -> str:
-    return f"hdfs://{config.namenode}"
-
-
 def resolve(config: Config, home: str, given: str | os.PathLike[str]) -> str:
     path = text = os.fspath(given)
     if not text:
@@ -37,19 +33,16 @@ def resolve(config: Config, home: str, given: str | os.PathLike[str]) -> str:
 
 
 def _check_address(config: Config, uri: str, scheme: str, authority: str) -> None:
-    ours = cluster_uri(config)
+    ours = config.hdfs_uri
     if scheme not in SCHEMES:
         raise InvalidPath(f"Wrong FS: {uri}, expected: {ours}. Only hdfs:// paths are kept here.")
-    host, _, port = config.namenode.lower().rpartition(":")
-    hosts = _LOOPBACK if host in _LOOPBACK else (host,)
-    aliases = (alias.lower().rpartition("://")[2].strip("/") for alias in config.hdfs.aliases)
-    if authority not in (
-        "",
-        *hosts,
-        *(f"{each}:{port}" for each in hosts),
-        *aliases,
-        *config.addresses("namenode"),
-    ):
+    known = ["", ours.removeprefix("hdfs://")]
+    known += (alias.lower().rpartition("://")[2].strip("/") for alias in config.hdfs.aliases)
+    for address in (*config.hdfs_addresses, *config.addresses("namenode")):
+        host, _, port = address.lower().rpartition(":")
+        for each in _LOOPBACK if host in _LOOPBACK else (host,):
+            known += each, f"{each}:{port}"
+    if authority not in known:
         raise InvalidPath(
             f"Wrong FS: {uri}, expected: {ours}. If {authority} should mean this cluster, add "
             "it to `hdfs.aliases` in the config."

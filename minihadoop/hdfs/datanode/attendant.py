@@ -35,7 +35,13 @@ _GATHER_S = 0.05
 
 class Attendant:
     def __init__(
-        self, daemon: Daemon, store: ReplicaStore, peers: Peers, address: str, fence: Fence
+        self,
+        daemon: Daemon,
+        store: ReplicaStore,
+        peers: Peers,
+        address: str,
+        fence: Fence,
+        transfer_port: int,
     ) -> None:
         self.problem = "It has not yet reached the NameNode."
         self.copied_bytes = 0
@@ -43,6 +49,7 @@ class Attendant:
         self.term = pb.Term()
         self._address = address
         self._fence = fence
+        self._transfer_port = transfer_port
         self._feed = Feed()
         self._daemon = daemon
         self._store = store
@@ -88,7 +95,11 @@ class Attendant:
         folders = [volume.path for volume in volumes]
         greeting = pb.Greeting(
             endpoint=Endpoint(
-                name=node.name, rack=node.rack, address=self._daemon.address, folders=folders
+                name=node.name,
+                rack=node.rack,
+                address=self._daemon.address,
+                folders=folders,
+                transfer_port=self._transfer_port,
             ),
             cluster_id=volumes.cluster_id,
             storage_id=volumes.storage_id,

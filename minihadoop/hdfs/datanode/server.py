@@ -15,6 +15,7 @@ from minihadoop.hdfs.datanode.service import DataNodeService
 from minihadoop.hdfs.datanode.store import ReplicaStore
 from minihadoop.hdfs.datanode.volumes import Volumes
 from minihadoop.hdfs.storage import data_folders
+from minihadoop.hdfs.wire.datanode import serve_clients
 
 # Most of their time goes in waiting for the disk, so their number is not that of the cores.
 _DISK_THREADS = 24
@@ -33,7 +34,8 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
     store, peers = ReplicaStore(volumes, config.io_timeout_s), Peers(daemon.config)
     service = DataNodeService(node.name, store, peers, config.io_timeout_s)
     fence, namenodes = Fence(daemon.folder / "epoch.json"), daemon.config.addresses("namenode")
-    attendants = [Attendant(daemon, store, peers, address, fence) for address in namenodes]
+    port = await serve_clients(daemon, service, store, peers)
+    attendants = [Attendant(daemon, store, peers, address, fence, port) for address in namenodes]
     scanner = Scanner(store, config, daemon.folder / "scanner.json")
 
     def problem() -> str:

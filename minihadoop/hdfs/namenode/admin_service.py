@@ -40,11 +40,7 @@ class AdminService:
         return views.readiness(self._core, list(request.nodes))
 
     async def SetSafeMode(self, request: pb.SafeModeRequest, context: Context) -> Empty:
-        self._require_super(request.caller, "switch safe mode")
-        safety = self._core.safety
-        safety.manual, safety.starting = request.on, safety.starting and request.on
-        self._keeper.audit(request.caller.user, op="safe_mode", on=request.on)
-        self._keeper.stirred.set()
+        self._keeper.set_safe_mode(request.caller, request.on)
         return Empty()
 
     async def SaveNamespace(self, request: Caller, context: Context) -> Empty:

@@ -138,7 +138,11 @@ class ClientService:
 
     async def Flush(self, request: pb.FlushRequest, context: Context) -> Empty:
         def flush(user: User) -> None:
-            self._writes.flush(self._held(request.lease), request.last_size, request.durable)
+            opened = self._held(request.lease)
+            last = self._core.leases.open_block(opened)
+            is_timely = last and last.id == request.block_id and last.size <= request.last_size
+            if is_timely or not request.block_id:
+                self._writes.flush(opened, request.last_size, request.durable)
 
         return await self._change(request.caller, Empty, flush)
 
@@ -162,17 +166,20 @@ class ClientService:
         return Empty()
 
     async def RecoverLease(self, request: pb.PathRequest, context: Context) -> Empty:
+        await self.recover_lease(request.caller, request.path)
+        return Empty()
+
+    async def recover_lease(self, caller: pb.Caller, path: str) -> None:
         def revoke(user: User) -> pb.Lease:
-            file = self._tree.find_file(user, request.path, WRITE)[1]
+            file = self._tree.find_file(user, path, WRITE)[1]
             if opened := self._core.namespace.open_files.get(file.id):
                 self._core.leases.revoke(opened)
             return pb.Lease(file_id=file.id)
 
-        lease = await self._change(request.caller, pb.Lease, revoke)
+        lease = await self._change(caller, pb.Lease, revoke)
         if not await self._await_closed(lease.file_id):
             message = "The file stays open until a DataNode that holds its last block is back"
-            raise OSError(errno.EBUSY, message, request.path)
-        return Empty()
+            raise OSError(errno.EBUSY, message, path)
 
     async def Reserve(self, request: pb.ReserveRequest, context: Context) -> pb.Placement:
         def reserve(user: User) -> pb.Placement:

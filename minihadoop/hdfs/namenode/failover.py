@@ -3,7 +3,9 @@
 import asyncio
 from contextlib import closing
 from functools import partial
+from typing import Any
 
+from minihadoop.common.config.ha import MEMBERS
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.failover.journal import EtcdJournal
 from minihadoop.common.failover.master import Master, run_master
@@ -15,6 +17,7 @@ from minihadoop.hdfs.namenode.server import first_pages, load_core, metrics
 from minihadoop.hdfs.namenode.standby import Follower
 from minihadoop.hdfs.namenode.steward import Steward
 from minihadoop.hdfs.storage import AUDIT_FILE
+from minihadoop.hdfs.wire.namenode import ClientProtocol, serve_clients
 from minihadoop.proto.namenode_admin_pb2 import Term
 
 # How long clients are kept waiting for the DataNodes' fresh reports.
@@ -28,6 +31,9 @@ def main(daemon: Daemon) -> None:
 
 async def _career(audit: AuditLog, master: Master) -> None:
     daemon, journal = master.daemon, master.journal
+    address = daemon.config.hdfs_addresses[MEMBERS["namenode"].index(master.name)]
+    admit: Any = partial(master.admit, ClientProtocol.SERVICE)
+    await serve_clients(daemon, address, admit)
     await master.find_journal(first_pages)
     await master.insist(journal.load)
     core = await asyncio.to_thread(load_core, daemon, *journal.recover())
@@ -46,7 +52,9 @@ async def _career(audit: AuditLog, master: Master) -> None:
         _REPORTS_S,
     )
     daemon.every(core.config.heartbeat_s, keeper.notice_checkpoint)
-    master.serve(partial(metrics, keeper), ClientService(keeper, steward), AdminService(keeper))
+    clients = ClientService(keeper, steward)
+    services = clients, AdminService(keeper), ClientProtocol(keeper, clients)
+    master.serve(partial(metrics, keeper), *services)
 
 
 class _ActiveKeeper(Keeper):

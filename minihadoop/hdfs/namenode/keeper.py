@@ -115,6 +115,13 @@ class Keeper:
             self._daemon.stop(error)  # memory is ahead of the disk, so nothing more can be served
             raise
 
+    def set_safe_mode(self, caller: Caller, on: bool) -> None:
+        self.core.users.named(caller.user).require_super("switch safe mode")
+        safety = self.core.safety
+        safety.manual, safety.starting = on, safety.starting and on
+        self.audit(caller.user, op="safe_mode", on=on)
+        self.stirred.set()
+
     def audit(self, user: str, **event: object) -> None:
         if self._audit:
             self._audit.note(user, time.time_ns() // 1_000_000, event)

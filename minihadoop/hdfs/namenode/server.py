@@ -22,6 +22,7 @@ from minihadoop.hdfs.namenode.keeper import Keeper
 from minihadoop.hdfs.namenode.namespace import Namespace
 from minihadoop.hdfs.namenode.steward import Steward
 from minihadoop.hdfs.storage import AUDIT_FILE, JOURNAL_FOLDER
+from minihadoop.hdfs.wire.namenode import ClientProtocol, serve_clients
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +46,11 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
         keeper = Keeper(daemon, core, journal, audit if core.config.audit_log else None)
         steward = Steward(daemon, keeper)
         daemon.metrics = lambda: metrics(keeper)
-        services = ClientService(keeper, steward), AdminService(keeper), steward
-        await daemon.listen(daemon.config.namenode, *services)
+        clients = ClientService(keeper, steward)
+        await serve_clients(
+            daemon, daemon.config.hdfs_addresses[0], ClientProtocol(keeper, clients).itself
+        )
+        await daemon.listen(daemon.config.namenode, clients, AdminService(keeper), steward)
         steward.start()
         yield
 

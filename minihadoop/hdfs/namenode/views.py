@@ -46,7 +46,12 @@ class _Locator:
         return [
             node.endpoint
             if self._core.placer.responsive(node)
-            else Endpoint(name=node.name, rack=node.rack, address=node.endpoint.address)
+            else Endpoint(
+                name=node.name,
+                rack=node.rack,
+                address=node.endpoint.address,
+                transfer_port=node.endpoint.transfer_port,
+            )
             for node in self._named
         ]
 

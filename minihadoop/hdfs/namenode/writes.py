@@ -107,6 +107,19 @@ class Writes:
             raise InvalidRequest(f"Stamp {stamp} was not issued for {path_of(opened)}.")
         self._namespace.record(edits.SetPipeline(opened.file.id, stamp, tuple(nodes)))
 
+    def widen_pipeline(self, opened: OpenFile, count: int, avoid: Sequence[str]) -> list[str]:
+        """Add up to `count` nodes, to which the writer will have the open block copied."""
+        block = opened.file.blocks[-1]
+        former = self._blocks.open[block.id].nodes
+        unfit = bits_of(self._nodes.named([*former, *avoid]))
+        unfit |= self._blocks.damaged.get(block.id, 0)
+        added = [node.name for node in self._placer.choose(count, block.size, avoid=unfit)]
+        if added:
+            self._namespace.record(
+                edits.SetPipeline(opened.file.id, block.stamp, (*former, *added))
+            )
+        return added
+
     def flush(self, opened: OpenFile, last_size: int, durable: bool) -> None:
         if self._check_growth(opened, last_size) and last_size:
             self._namespace.record(edits.Flush(opened.file.id, last_size, durable))
