@@ -244,14 +244,17 @@ def daemon(
 @click.argument("workers", nargs=-1, required=True, metavar="HOST[/RACK]...")
 @click.option("--master", help="The host of the masters.  [default: the first]")
 @click.option("--output", type=_path, default="minihadoop-cluster", show_default=True)
+@click.option("--ha", is_flag=True, help="Standbys on the second host, and etcd on three.")
 @_settings_file
-def init(workers: tuple[str, ...], master: str | None, output: Path, file: Path | None) -> None:
+def init(
+    workers: tuple[str, ...], master: str | None, ha: bool, output: Path, file: Path | None
+) -> None:
     """Write the config, token and certificates for a cluster on real machines."""
     from minihadoop.cluster.deployment import write_deployment
 
     overrides = read_yaml(file) if file else {}
     config = write_deployment(
-        output, workers, master=master, overrides=overrides, source=str(file or "hosts")
+        output, workers, master=master, overrides=overrides, source=str(file or "hosts"), ha=ha
     )
     click.echo(
         f"Wrote a cluster of {_count(len(config.nodes), 'node')} to {output}.\n\n"

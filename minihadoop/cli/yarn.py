@@ -242,22 +242,17 @@ def queue(status: str | None, listing: str | None) -> None:
 @command
 @option("refreshQueues", is_flag=True, help="Apply the config file's queues and scheduler.")
 @option("getAllServiceState", is_flag=True, help="Print each ResourceManager's state.")
-@option("getServiceState", metavar="ID", help="Print active or standby, for rm1 or rm2.")
-@option("checkHealth", metavar="ID", help="Fail if it could not serve.")
-@option("failover", nargs=2, metavar="FROM TO", help="Hand over. Applications run on.")
-@option("transitionToActive", metavar="ID", help="Hand over to this one.")
-@option("transitionToStandby", metavar="ID", help="Hand over from this one.")
+@option("getServiceState", is_flag=True, help="Print active or standby, for rm1 or rm2.")
+@option("checkHealth", is_flag=True, help="Fail if ID could not serve.")
+@option("failover", is_flag=True, help="Hand over from one ID to the other. Applications run on.")
+@option("transitionToActive", is_flag=True, help="Hand over to ID.")
+@option("transitionToStandby", is_flag=True, help="Hand over from ID.")
 @click.option("--forcemanual", "--forceactive", is_flag=True, hidden=True, expose_value=False)
-def rmadmin(refreshqueues: bool, **failover: bool | str | tuple[str, str] | None) -> None:
+@click.argument("masters", nargs=-1, metavar="[ID]...")
+def rmadmin(refreshqueues: bool, masters: tuple[str, ...], **failover: bool) -> None:
     """Manage the ResourceManager."""
-    for name, given in failover.items():
-        if given:
-            _haadmin(
-                [
-                    f"-{name}",
-                    *(() if given is True else [given] if isinstance(given, str) else given),
-                ]
-            )
+    if chosen := [f"-{name}" for name, given in failover.items() if given]:
+        _haadmin([*chosen, *masters])
     if refreshqueues:
         YarnClient().refresh_queues()
 

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from minihadoop.cluster.certificates import Authority
+from minihadoop.cluster.etcd import ensure_identity
 from minihadoop.cluster.files import ensure_token, write_file, write_settings
 from minihadoop.cluster.roles import MASTERS
 from minihadoop.common.config import CONFIG_FILE, Config, config_from
+from minihadoop.common.config.ha import MEMBERS
 from minihadoop.common.errors import ConfigError
+from minihadoop.common.rpc.transport import split_address
 
 # Fixed, so that a firewall can name them.
 _WORKER_PORTS = {"datanode_port": 18866, "nodemanager_port": 18041, "transfer_port": 9866}
@@ -23,6 +26,7 @@ def write_deployment(
     master: str | None,
     overrides: Mapping[str, Any],
     source: str,
+    ha: bool = False,
 ) -> Config:
     """Write `output/hosts/HOST` and `output/client`. Each worker is `HOST` or `HOST/RACK`.
 
@@ -32,6 +36,9 @@ def write_deployment(
     master = _node(master)["host"] if master else nodes[0]["host"]
     config_from(overrides, folder=output, source=source)
     settings = _settings(master, nodes, overrides)
+    if ha:
+        others = [node["host"] for node in nodes if node["host"] != master]
+        settings["ha"] = _ha_settings([master, *others]) | (settings.get("ha") or {})
     config = config_from(settings, folder=output, source=source)
 
     output.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -45,7 +52,30 @@ def write_deployment(
             authority.write_trust(folder)
             if folder in hosts:
                 authority.write_identity(folder, hosts[folder])
+    if config.ha:
+        _share_etcd_identity(config, output)
     return config
+
+
+def _ha_settings(hosts: list[str]) -> dict[str, Any]:
+    if len(hosts) < 3:
+        raise ConfigError("Failover needs three hosts, so that etcd outlives any one of them.")
+    defaults = Config()
+    return {
+        "second_namenode": defaults.namenode.replace("127.0.0.1", hosts[1]),
+        "second_resourcemanager": defaults.resourcemanager.replace("127.0.0.1", hosts[1]),
+        "etcd": [f"{host}:18379" for host in hosts[:3]],
+        "etcd_peers": [f"{host}:18380" for host in hosts[:3]],
+    }
+
+
+def _share_etcd_identity(config: Config, output: Path) -> None:
+    """With the hosts of the masters and of etcd, and no others."""
+    ensure_identity(config)
+    addresses = [address for role in MEMBERS for address in config.members(role).values()]
+    for host in {split_address(address)[0] for address in addresses}:
+        for file in config.etcd_identity:
+            write_file(output / "hosts" / host / file.name, file.read_bytes())
 
 
 def _node(worker: str) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from minihadoop.cluster import etcd
 from minihadoop.cluster.logs import failure, read_logs
 from minihadoop.cluster.processes import daemons_of, pid_of, poll
 from minihadoop.cluster.roles import ROLES, DaemonId
@@ -42,6 +41,8 @@ def local_status(config: Config, daemon: DaemonId) -> DaemonStatus:
         return DaemonStatus(*daemon, None, "stopped")
     address = ""
     if daemon.role == "etcd":
+        from minihadoop.cluster import etcd
+
         problem = etcd.problem_of(config, str(daemon.node))
         address = config.members("etcd")[str(daemon.node)]
         if problem is None:

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from minihadoop.cluster import etcd
 from minihadoop.cluster.errors import ClusterError
 from minihadoop.cluster.hadoop_home import conf_folder, write_hadoop_conf, write_hadoop_home
 from minihadoop.cluster.health import await_healthy
@@ -53,6 +52,8 @@ class Supervisor:
     ) -> None:
         """Create the cluster's files, or update them. What is left out stays as it was."""
         if ha:
+            from minihadoop.cluster import etcd
+
             etcd.require_installed()  # before the config says that it is needed
         self.config = lay_out(
             self.home,
@@ -100,6 +101,8 @@ class Supervisor:
         missing = [daemon for daemon in daemons if daemon not in running]
         if missing:
             if self.config.ha:
+                from minihadoop.cluster import etcd
+
                 etcd.require_installed()
                 etcd.ensure_identity(self.config)
             if not (self._launcher and self._launcher.alive):

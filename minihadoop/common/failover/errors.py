@@ -1,6 +1,6 @@
 """What can go wrong between a master and etcd."""
 
-from minihadoop.common.errors import MiniHadoopError, Standby
+from minihadoop.common.errors import MiniHadoopError
 from minihadoop.common.journal import JournalError
 
 
@@ -12,5 +12,5 @@ class EtcdFull(EtcdAway):
     """etcd has reached its quota, and takes no more writes."""
 
 
-class StartOver(JournalError, Standby):
+class StartOver(JournalError):
     """This master's memory no longer follows from the journal. It loads again, as a standby."""

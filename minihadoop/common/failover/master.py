@@ -18,7 +18,7 @@ from minihadoop.common.failover import seeding
 from minihadoop.common.failover.election import Election
 from minihadoop.common.failover.errors import EtcdAway, EtcdFull, StartOver
 from minihadoop.common.failover.etcd import Etcd
-from minihadoop.common.failover.gate import Gate
+from minihadoop.common.failover.gate import Gate, as_standby
 from minihadoop.common.failover.journal import EtcdJournal
 from minihadoop.common.failover.store import Keys
 from minihadoop.common.rpc import Context, Servicer
@@ -158,12 +158,14 @@ class Master:
 
     async def State(self, request: Empty, context: Context) -> MasterState:
         if self._active:
-            await self.journal.sync()
+            with as_standby():
+                await self.journal.sync()
         return MasterState(active=self._active, problem=self._problem, epoch=self.journal.epoch)
 
     async def HandOver(self, request: Empty, context: Context) -> Empty:
         if self._active:
-            await self.journal.look()
+            with as_standby():
+                await self.journal.look()
             if not self.journal.has_standby:
                 raise InvalidRequest(f"{self._other} is not ready, so {self.name} stays active.")
             self.daemon.stop(_HandedOver(f"It hands over to {self._other}."))

@@ -44,5 +44,5 @@ def run(words: list[str], role: str = "namenode") -> int:
             if masters.state(name).state == "active":
                 masters.make_active(masters.other(name))
         case _:
-            raise UsageError("give one of these commands")
+            raise UsageError("give one command, with the ids that it takes")
     return 0
