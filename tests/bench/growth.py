@@ -6,6 +6,7 @@ from functools import partial
 
 from minihadoop import Job, MiniCluster
 from minihadoop.examples import sort
+from tests.bench import scheduler
 from tests.bench.rows import cluster_with, time_sorting
 
 
@@ -36,4 +37,15 @@ def tasks():
     return ", then ".join(findings)
 
 
-GROWTH = {line.__name__: line for line in (bigsort, tasks)}
+def scheduling():
+    """Microseconds of CPU on 100 simulated nodes, then on 1,000 with 100,000 pending containers"""
+    rows = scheduler.measure()
+    return "; ".join(
+        f"{small['scheduler']}: a placement {small['placement_us']:.0f} and "
+        f"{large['placement_us']:.0f}, a heartbeat {small['heartbeat_us']:.1f} and "
+        f"{large['heartbeat_us']:.1f}"
+        for small, large in zip(rows[::2], rows[1::2], strict=True)
+    )
+
+
+GROWTH = {line.__name__: line for line in (bigsort, tasks, scheduling)}
