@@ -55,11 +55,6 @@ class Backlog:
             for task in self._requests:
                 self._ask(task) if is_open else self._withdraw(task)
 
-    def reconsider(self) -> None:
-        """Ask anew for the tasks that insist on certain nodes, after the nodes have changed."""
-        for task in [task for task in self._requests if task.shunned_nodes]:
-            self.add(task)
-
     def granted(self, request: str) -> Task | None:
         """The task that a container was asked for, if it still waits."""
         if task := self._tasks.pop(request, None):
@@ -83,12 +78,9 @@ class Backlog:
         priority = _REDUCE if not task.is_map else _RETRY if task.attempts_made else _MAP
         priority = _TWIN if task.running else priority
         shunned = task.shunned_nodes
-        if shunned and (others := tuple(node for node in self._nodes if node not in shunned)):
-            self._emit(Ask(request, priority, others, (), strict=True))
-            return
-        nodes = tuple(node for node in _homes(task) if node in self._nodes)
-        racks = task.split.racks if task.split else ()
-        self._emit(Ask(request, priority, nodes, racks, strict=False))
+        nodes = tuple(node for node in _homes(task) if node in self._nodes and node not in shunned)
+        racks = task.split.racks if task.split and not shunned else ()
+        self._emit(Ask(request, priority, nodes, racks, tuple(sorted(shunned))))
 
     def _withdraw(self, task: Task) -> None:
         if request := self._requests[task]:

@@ -174,7 +174,7 @@ class JobCore:
 
     def node_lost(self, node: str, now: float) -> None:
         self._now = now
-        self._drop_node(node)
+        self._nodes.pop(node, None)
         for attempt in self._running():
             if attempt.slot.node == node:
                 self._end(attempt, KILLED, f"Its node, {node}, was lost.")
@@ -351,7 +351,7 @@ class JobCore:
         ):
             self._avoided.add(node)
             self._commands.append(Avoid(node))
-            self._drop_node(node)
+            self._nodes.pop(node, None)
 
     def _end(self, attempt: Attempt, state: State.ValueType, error: str = "") -> None:
         task, slot, record = attempt.task, attempt.slot, attempt.record
@@ -377,11 +377,6 @@ class JobCore:
         self._map_backlog.add(task)
         if task.outputs_lost > 2 * self._tuning.max_attempts:
             self.error = f"The output of map task {task.index} was lost again and again: {why}"
-
-    def _drop_node(self, node: str) -> None:
-        self._nodes.pop(node, None)
-        self._map_backlog.reconsider()
-        self._reduce_backlog.reconsider()
 
     def _stop(self, slot: Slot) -> None:
         if self._slots.pop(slot.container, None) and not slot.in_master:

@@ -168,7 +168,7 @@ class Master:
     def _carry_out(self, command: Command) -> None:
         application, spec = self._application, self._spec
         match command:
-            case Ask(request, priority, nodes, racks, strict):
+            case Ask(request, priority, nodes, racks, avoid):
                 resources = yarn.Resources(spec.cores, spec.memory_mb)
                 application.request(
                     yarn.Request(
@@ -177,7 +177,7 @@ class Master:
                         priority=priority,
                         nodes=nodes,
                         racks=racks,
-                        strict=strict,
+                        avoid=avoid,
                     )
                 )
             case Withdraw(request):

@@ -73,7 +73,7 @@ class Ask:
     priority: int
     nodes: tuple[str, ...]
     racks: tuple[str, ...]
-    strict: bool  # only `nodes` will do
+    avoid: tuple[str, ...]  # unless no other node is left
 
 
 @dataclass(frozen=True)

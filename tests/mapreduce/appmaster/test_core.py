@@ -62,9 +62,10 @@ class World:
         """Fill the free slots, locally where that can be done."""
         for relaxed in (False, True):
             for ask in sorted(self.asks.values(), key=lambda ask: ask.priority):
-                wanted = ask.nodes if ask.nodes and (ask.strict or not relaxed) else RACKS
+                wanted = ask.nodes if ask.nodes and not relaxed else RACKS
                 busy = list(self.containers.values())
-                usable = self.nodes - set(self.avoided)
+                choices = ({*ask.avoid, *self.avoided}, set(ask.avoid), set())
+                usable = next(self.nodes - bad for bad in choices if self.nodes - bad)
                 free = [n for n in wanted if n in usable and busy.count(n) < self.slots]
                 if free and self.asks.pop(ask.request, None):
                     self.serial += 1
