@@ -1,6 +1,5 @@
 """What Hadoop's properties mean for any job, be it a Streaming job or an example."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -62,13 +61,13 @@ def configured(job: Job, properties: Properties) -> Job:
     queue = properties.get("mapreduce.job.queuename", "default").strip()
     return replace(
         job,
-        name=_as_text(properties.get("mapreduce.job.name", job.name or "")),
+        name=properties.get("mapreduce.job.name", job.name),
         queue=None if queue == "default" else queue,
         recursive=properties.flag(RECURSIVE, False),
         memory_mb=_larger(properties, "memory.mb", least=-1) or None,
         cores=_larger(properties, "cpu.vcores", least=1) or 1,
         tuning={**job.tuning, **_tuning(properties)},
-        settings={**job.settings, **{_as_text(k): _as_text(v) for k, v in properties.items()}},
+        settings={**job.settings, **properties},
     )
 
 
@@ -84,11 +83,6 @@ def text_output(properties: Properties) -> TextOutput:
         if not codec:
             raise properties.refusal(f"{_COMPRESS}.codec", f"the codecs are {', '.join(_CODECS)}")
     return TextOutput(properties.get("mapreduce.output.textoutputformat.separator", "\t"), codec)
-
-
-def _as_text(word: str) -> str:
-    """A command line may hold any bytes, but what the cluster shows of a job must be UTF-8."""
-    return os.fsencode(word).decode(errors="replace")
 
 
 def _larger(properties: Properties, suffix: str, least: int) -> int:
