@@ -82,7 +82,8 @@ class Writes:
             holders = self._nodes.of(file.blocks[-1].holders)
             pipeline = tuple(node.name for node in holders if node.live and node.connected)
             if not pipeline:
-                raise MissingBlock(f"Cannot append to {path}: no live DataNode has its last block.")
+                kind = AwaitingDataNodes if any(node.live for node in holders) else MissingBlock
+                raise kind(f"Cannot append to {path}: no live DataNode has its last block.")
         self._namespace.record(edits.Append(path, holder, pipeline))
         return self._leases.held(file.id, holder)
 

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from minihadoop.common.errors import InvalidRequest
-from minihadoop.hdfs.errors import AwaitingDataNodes, NoDataNodes, SessionOver
+from minihadoop.hdfs.errors import AwaitingDataNodes, MissingBlock, NoDataNodes, SessionOver
 from minihadoop.hdfs.namenode import replication, views
 from minihadoop.hdfs.namenode.balancer import balance
 from minihadoop.proto.namenode_admin_pb2 import NodeMessage, Replicas
@@ -58,6 +58,18 @@ def test_writes_wait_for_silent_nodes_and_fail_once_all_are_dead():
     sim.run(DEATH_S)
     with pytest.raises(NoDataNodes):
         sim.write("/g")
+
+
+def test_an_append_waits_for_silent_holders_and_fails_once_they_are_dead():
+    sim = Simulation()
+    sim.write("/f", 50)
+    for name in sim.nodes:
+        sim.stop(name)
+    with pytest.raises(AwaitingDataNodes):
+        sim.append("/f", 1)
+    sim.run(15)
+    with pytest.raises(MissingBlock):
+        sim.append("/f", 1)
 
 
 def test_a_dead_nodes_blocks_are_copied_and_trimmed_again_on_its_return():
