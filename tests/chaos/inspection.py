@@ -45,9 +45,14 @@ class Inspector:
             time.sleep(0.5)
 
     def membership_troubles(self):
-        live = {node.name for node in self._admin.report().nodes if node.state == "live"}
-        live &= {node.name for node in self._yarn.nodes(running_only=True)}
-        yield from (f"not back: {node}" for node in NODES if node not in live)
+        for role, nodes in (
+            ("DataNode", self._admin.report().nodes),
+            ("NodeManager", self._yarn.nodes()),
+        ):
+            states = {node.name: node.state for node in nodes}
+            for node in NODES:
+                if states.get(node) not in ("live", "RUNNING"):
+                    yield f"not back: the {role} of {node} is {states.get(node)}"
 
     def replication_troubles(self):
         report = self._admin.report()

@@ -89,7 +89,7 @@ class Disk:
     """A real ext4 file system in a file, which can fill up and lose power."""
 
     def __init__(self, image, folder):
-        self._image, self._folder = image, folder
+        self._image, self._folder, self._filler = image, folder, folder / "filler"
         folder.mkdir(parents=True)
         with image.open("wb") as file:
             file.truncate(_DISK_SIZE)
@@ -103,11 +103,12 @@ class Disk:
         os.close(descriptor)
         wait_until(lambda: not subprocess.run(["umount", "-q", self._folder]).returncode)
         self._mount()
+        self._filler.unlink(missing_ok=True)  # its removal may have been forgotten too
 
     @contextmanager
     def full(self):
-        filler, size, step = self._folder / "filler", 0, 64 << 20
-        with filler.open("wb") as file:
+        size, step = 0, 64 << 20
+        with self._filler.open("wb") as file:
             while step >= 4096:
                 try:
                     os.posix_fallocate(file.fileno(), size, step)
@@ -116,7 +117,7 @@ class Disk:
                     assert error.errno == errno.ENOSPC
                     step //= 4
         yield
-        filler.unlink()
+        self._filler.unlink()
 
     def _mount(self):
         run("mount", "-o", "loop,noinit_itable", self._image, self._folder)
