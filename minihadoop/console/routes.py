@@ -37,6 +37,16 @@ _PAGES: dict[str, View] = {
     "/proxy/{application}": applications.track,
     "/proxy/{application}/": applications.track,
 }
+# Other addresses that people type, most of them from Hadoop's tutorials.
+_ALIASES = {
+    "/jobs/": "/jobs",
+    "/jobhistory": "/jobs",
+    "/cluster/apps": "/jobs",
+    "/cluster/nodes": "/",
+    "/cluster/scheduler": "/",
+    "/dfshealth.html": "/",
+    "/explorer.html": "/files/",
+}
 _FORMS: dict[str, View] = {
     _FILES: files.change,
     "/applications/{application}/kill": applications.kill,
@@ -55,6 +65,8 @@ def mount(app: web.Application) -> None:
         app.router.add_get(path, site.handler(view))
     for path, view in _FORMS.items():
         app.router.add_post(path, site.handler(view))
+    for path, location in _ALIASES.items():
+        app.router.add_get(path, site.handler(_redirect_to(location)))
     app.router.add_static("/static", _STATIC)
     app.middlewares.append(site.unknown_pages)
     app.on_response_prepare.append(_add_headers)
@@ -114,6 +126,10 @@ def _answer(view: View, visit: Visit, is_form: bool) -> web.Response:
             return web.Response(status=303, headers={hdrs.LOCATION: location})
         case Done():
             return web.json_response(answer._asdict())
+
+
+def _redirect_to(location: str) -> View:
+    return lambda visit: Redirect(location)
 
 
 def _no_such_page(visit: Visit) -> Page:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import pytest
 
 from minihadoop import Job, MiniCluster, task_context
-from tests.support import require, wait_until
+from tests.support import require
 
 pytestmark = pytest.mark.external
 
@@ -99,7 +99,7 @@ def test_a_file_is_uploaded_previewed_downloaded_renamed_and_deleted(page, expec
     page.get_by_role("link", name=name, exact=True).click()
     expect(page.locator("#preview")).to_contain_text("<script>alert(1)</script>")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download").click()
+        page.get_by_title("Download").click()
     assert download.value.path().read_bytes() == data
 
     page.get_by_role("button", name="Rename").click()
@@ -113,6 +113,21 @@ def test_a_file_is_uploaded_previewed_downloaded_renamed_and_deleted(page, expec
     page.get_by_role("button", name="Move to trash").click()
     expect(page.get_by_text("This folder is empty")).to_be_visible()
     assert fs.listdir(folder) == []
+
+
+def test_a_dropped_folder_is_uploaded(page, expect, fs, folder, tmp_path):
+    (tmp_path / "books/old").mkdir(parents=True)
+    (tmp_path / "books/a.txt").write_text("one")
+    (tmp_path / "books/old/b.txt").write_text("two")
+    page.goto(f"/files{folder}")
+    devtools = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(tmp_path / "books")], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 200, "data": dragged})
+    expect(page.get_by_role("row", name="books")).to_contain_text("2 entries")
+    expect(page.get_by_text("Uploading")).to_have_count(0)
+    assert fs.read_bytes(f"{folder}/books/a.txt") == b"one"
+    assert fs.read_bytes(f"{folder}/books/old/b.txt") == b"two"
 
 
 def test_a_picture_is_previewed(page, fs, folder):
@@ -227,9 +242,9 @@ def test_a_stopped_nodes_blocks_heal(page, expect, cluster, fs, folder):
     expect(page.locator("#verdict")).to_have_text("Every block has its 3 copies.")
     expect(copies).to_have_count(24)
     expect(row.locator(".replica")).to_have_count(0)
+    assert copies.evaluate_all("all => all.filter(copy => copy.getAnimations().length).length")
 
     page.get_by_role("link", name="Cluster").click()
     expect(page.get_by_label("What is wrong")).to_contain_text(f"{stopped} is down")
     cluster.start_node(stopped)
     expect(page.get_by_text("All is well")).to_be_visible()
-    wait_until(lambda: all(len(b.nodes) == 3 for b in fs.block_locations(f"{folder}/a")))

@@ -65,6 +65,11 @@ def test_pages_need_nothing_that_the_policy_forbids(console):
             console.get(asset)
 
 
+def test_hadoops_addresses_lead_to_ours(console):
+    assert console.get("/explorer.html").url == f"{console.origin}/files/"
+    assert console.get("/cluster/apps").url == f"{console.origin}/jobs"
+
+
 def test_an_idle_daemon_loads_nothing_heavy():
     code = "import sys, minihadoop.console.server; print(*sys.modules)"
     loaded = set(run(sys.executable, "-c", code).stdout.split())

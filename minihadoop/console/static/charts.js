@@ -25,21 +25,22 @@ for (const type of ["pointerover", "focusin"]) {
 addEventListener("refreshed", () => describe(described));
 
 /** The bar that an arrow key leads to: along the lane, or the nearest in the next lane. */
-function neighbour(bars, from, key) {
-  const here = bars.indexOf(from);
-  if (key === "Home" || here < 0) return bars[0];
-  if (key === "End") return bars.at(-1);
-  if (key === "ArrowLeft") return bars[here - 1];
-  if (key === "ArrowRight") return bars[here + 1];
-  const origin = from.firstElementChild.getBoundingClientRect();
-  const direction = key === "ArrowDown" ? 1 : -1;
-  const candidates = bars.map((bar) => {
-    const box = bar.firstElementChild.getBoundingClientRect();
-    const lanes = Math.round(direction * (box.bottom - origin.bottom));
-    return { bar, lanes, aside: Math.abs(box.left - origin.left) };
+function neighbour(chart, from, key) {
+  const bars = [...chart.querySelectorAll("a")].map((link) => {
+    const { left, bottom } = link.firstElementChild.getBoundingClientRect();
+    return { link, left, bottom };
   });
-  const onward = candidates.filter(({ lanes }) => lanes > 0);
-  return onward.sort((a, b) => a.lanes - b.lanes || a.aside - b.aside)[0]?.bar;
+  const lower = (a, b) => Math.trunc((a.bottom - b.bottom) / 2); // 0 within one lane
+  bars.sort((a, b) => lower(a, b) || a.left - b.left);
+  const index = bars.findIndex(({ link }) => link === from);
+  if (key === "Home" || index < 0) return bars[0];
+  if (key === "End") return bars.at(-1);
+  if (key === "ArrowLeft") return bars[index - 1];
+  if (key === "ArrowRight") return bars[index + 1];
+  const onward = (bar) => lower(bar, bars[index]) * (key === "ArrowDown" ? 1 : -1);
+  const aside = (bar) => Math.abs(bar.left - bars[index].left);
+  const beyond = bars.filter((bar) => onward(bar) > 0);
+  return beyond.sort((a, b) => onward(a) - onward(b) || aside(a) - aside(b))[0];
 }
 
 addEventListener("keydown", (event) => {
@@ -47,7 +48,7 @@ addEventListener("keydown", (event) => {
   const chart = event.target.closest("[data-chart]");
   if (!chart || event.altKey || event.metaKey || !/^(Arrow|Home$|End$)/.test(event.key)) return;
   event.preventDefault();
-  neighbour([...chart.querySelectorAll("a")], event.target, event.key)?.focus();
+  neighbour(chart, event.target, event.key)?.link.focus();
 });
 
 addEventListener("pointerdown", (down) => {

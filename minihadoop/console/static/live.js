@@ -2,6 +2,7 @@
 // selection and scrolling stay as they are.
 
 const PERIOD_MS = 1000;
+const HIGHLIGHT_MS = 20_000;
 // A page that is slow to make is asked for less often.
 const REST_PER_WORK = 4;
 
@@ -74,6 +75,11 @@ function followLogs(except = []) {
   }
 }
 
+function highlight(element) {
+  const ring = { boxShadow: `0 0 0 2px ${getComputedStyle(main).color}` };
+  element.animate([ring, { ...ring, offset: 0.9 }, { boxShadow: "none" }], HIGHLIGHT_MS);
+}
+
 function morph(shown, wanted) {
   if (shown.isEqualNode(wanted)) return;
   if (shown.nodeType !== Node.ELEMENT_NODE) {
@@ -101,6 +107,7 @@ function morphChildren(shown, wanted) {
     if (old) morph(old, node);
     if (old && old === cursor) cursor = cursor.nextSibling;
     else shown.insertBefore(old ?? node, cursor);
+    if (!old && node.matches?.("[data-highlight]")) highlight(node);
   }
   if (document.activeElement !== focused) focused?.focus({ preventScroll: true });
 }

@@ -22,6 +22,7 @@ from minihadoop.proto.mapreduce_pb2 import (
 # With more attempts in view, neighbours share a bar.
 MAX_BARS = 600
 _MIN_WIDTH = 0.15
+_MIN_FAILED_WIDTH = 0.5
 _MIN_WINDOW_S = 0.01
 _KINDS_BY_STATE = {FAILED: "failed", KILLED: "killed"}
 _KINDS_BY_LOCALITY = {DATA_LOCAL: "local", RACK_LOCAL: "rack", OFF_RACK: "remote"}
@@ -123,6 +124,7 @@ def lay_out(
             for number, lane in enumerate(of_node)
             for group in _groups(lane, window, cells, alone)
         ]
+        bars.sort(key=lambda bar: bar.segments[0].kind == "failed")  # to lie on top
         rows.append(Row(node, rack, len(of_node), bars))
     kinds = Counter(map(_kind, attempts))
     kinds["speculative"] = sum(each.speculative for each in attempts)
@@ -177,8 +179,9 @@ def _groups(lane: list[_Run], window: Window, cells: int, alone: set[str]) -> It
 
 def _bar(lane: int, group: list[_Run], window: Window, began: float) -> Bar:
     def segment(kind: str, start: float, end: float) -> Segment:
-        x = min(window.place(start), 100 - _MIN_WIDTH)
-        return Segment(kind, round(x, 2), round(max(window.place(end) - x, _MIN_WIDTH), 2))
+        least = _MIN_FAILED_WIDTH if kind == "failed" else _MIN_WIDTH
+        x = min(window.place(start), 100 - least)
+        return Segment(kind, round(x, 2), round(max(window.place(end) - x, least), 2))
 
     span, attempt = Window(group[0].start, group[-1].end), group[0].attempt
     if len(group) > 1:
