@@ -123,7 +123,9 @@ def test_a_dropped_folder_is_uploaded(page, expect, fs, folder, tmp_path):
     devtools = page.context.new_cdp_session(page)
     dragged = {"items": [], "files": [str(tmp_path / "books")], "dragOperationsMask": 1}
     for kind in ("dragEnter", "dragOver", "drop"):
-        devtools.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 200, "data": dragged})
+        devtools.send(
+            "Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 200, "data": dragged}
+        )
     expect(page.get_by_role("row", name="books")).to_contain_text("2 entries")
     expect(page.get_by_text("Uploading")).to_have_count(0)
     assert fs.read_bytes(f"{folder}/books/a.txt") == b"one"

@@ -89,13 +89,13 @@ def spreads(attempts: Sequence[AttemptRecord], now: float) -> list[Spread]:
     reduces = [(each, (each.finished_at or now) - each.shuffled_at) for each in fed]
     in_time, in_bytes = (words.duration, _NEGLIGIBLE_S), (format_size, _NEGLIGIBLE_BYTES)
     measures: list[tuple[str, str, Values, tuple[Callable[[float], str], float], str]] = [
-        ("Time of each map", "map", maps, in_time, "Its input is larger, or its node is slow."),
+        ("Time of each map", "map", maps, in_time, "Its input may be larger, or its node slow."),
         (
             "Input of each reducer",
             "shuffle",
             inputs,
             in_bytes,
-            "A few keys hold much of the data. A combiner or a finer key would spread it.",
+            "If a few keys hold much of the data, try a combiner.",
         ),
         ("Time of each reduce", "reduce", reduces, in_time, "The job waits for its last reducer."),
     ]
