@@ -78,11 +78,15 @@ services:
       <<: *health
       test: python -m minihadoop.cluster.probe console
 
-  # For the host's own commands: eval "$(minihadoop env --compose)"
+  # For hdfs:// from the host, and for its own commands: eval "$(minihadoop env --compose)"
   tunnel:
     <<: *daemon
     command: minihadoop daemon tunnel
+    environment:
+      <<: *environment
+      MINIHADOOP_HDFS_ADDRESS: 127.0.0.1:${MINIHADOOP_HDFS_PORT:-8020}
     ports:
+      - 127.0.0.1:${MINIHADOOP_HDFS_PORT:-8020}:8020
       - 127.0.0.1:${MINIHADOOP_TUNNEL_PORT:-18000}:18000
     volumes: [secret:/etc/minihadoop/secret]
     healthcheck:

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from minihadoop.cluster.mini import MiniCluster
+from tests.support.java import Jvm, require_java
 from tests.support.leaks import mark_descendants, marked_processes
 
 
@@ -29,6 +30,14 @@ def cluster():
     """A cluster that tests share. Those that harm daemons start their own."""
     with MiniCluster(nodes=3, racks=2) as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def java(tmp_path_factory):
+    """Apache Hadoop's own client, in one JVM that tests share."""
+    require_java()
+    with Jvm(tmp_path_factory.mktemp("java"), "-XX:TieredStopAtLevel=1", "-Xmx256m") as jvm:
+        yield jvm
 
 
 @pytest.fixture

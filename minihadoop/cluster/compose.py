@@ -41,6 +41,10 @@ def connect(home: Path) -> Path:
     port = published("tunnel", inside.tunnel_port)
     web = {name: published("console", getattr(inside.web, name)) for name in ("port", "yarn_port")}
     settings |= {"data_dir": ".", "token_file": "token", "tunnel": f"127.0.0.1:{port}", "web": web}
+    settings["hdfs"] = (settings.get("hdfs") or {}) | {
+        "port": published("tunnel", inside.hdfs.port),
+        "aliases": [*inside.hdfs.aliases, *inside.hdfs_addresses],
+    }
 
     folder = home / f"compose-{port}"
     write_file(folder / "token", read(inside.token_file))

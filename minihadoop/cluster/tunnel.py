@@ -2,12 +2,14 @@
 
 It is an HTTP CONNECT proxy, which gRPC can dial through by itself. It needs a password made from
 the token, and leads only to the gRPC addresses of the masters and of the nodes that they know.
+Given MINIHADOOP_HDFS_ADDRESS, the address that leads to its port 8020, it also relays hdfs://.
 """
 
 import asyncio
 import base64
 import hmac
 import logging
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
@@ -17,6 +19,7 @@ from minihadoop.cluster.membership import is_daemon_address
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.errors import MiniHadoopError
 from minihadoop.common.rpc.transport import split_address, tunnel_login
+from minihadoop.hdfs.wire.relay import relay_clients
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,8 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
         config.tunnel_port,
         limit=_MAX_REQUEST_SIZE,
     )
+    if public_address := os.environ.get("MINIHADOOP_HDFS_ADDRESS"):
+        await relay_clients(daemon, public_address, _pump)
     log.info("the tunnel listens on port %d", config.tunnel_port)
     with closing(server):
         yield

@@ -24,15 +24,15 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"minihadoop/proto/hadoop_data.proto\x12\x11minihadoop.hadoop\">\n\x05\x42lock\x12\x0c\n\x04pool\x18\x01 \x02(\t\x12\n\n\x02id\x18\x02 \x02(\x04\x12\r\n\x05stamp\x18\x03 \x02(\x04\x12\x0c\n\x04size\x18\x04 \x01(\x04\"L\n\x05Token\x12\x12\n\nidentifier\x18\x01 \x02(\x0c\x12\x10\n\x08password\x18\x02 \x02(\x0c\x12\x0c\n\x04kind\x18\x03 \x02(\t\x12\x0f\n\x07service\x18\x04 \x02(\t\"p\n\x06NodeId\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x02(\t\x12\x0c\n\x04host\x18\x02 \x02(\t\x12\x0c\n\x04name\x18\x03 \x02(\t\x12\x15\n\rtransfer_port\x18\x04 \x02(\r\x12\x10\n\x08web_port\x18\x05 \x02(\r\x12\x10\n\x08rpc_port\x18\x06 \x02(\r\"\x9c\x02\n\x04Node\x12%\n\x02id\x18\x01 \x02(\x0b\x32\x19.minihadoop.hadoop.NodeId\x12\x10\n\x08\x63\x61pacity\x18\x02 \x01(\x04\x12\x0c\n\x04used\x18\x03 \x01(\x04\x12\x11\n\tremaining\x18\x04 \x01(\x04\x12\x11\n\tpool_used\x18\x05 \x01(\x04\x12\x13\n\x0bheard_at_ms\x18\x06 \x01(\x04\x12\x0c\n\x04rack\x18\x08 \x01(\t\x12\x30\n\x07service\x18\n \x01(\x0e\x32\x1f.minihadoop.hadoop.Node.Service\x12\x0e\n\x06\x62locks\x18\x11 \x01(\r\"B\n\x07Service\x12\x0e\n\nIN_SERVICE\x10\x00\x12\x13\n\x0f\x44\x45\x43OMMISSIONING\x10\x01\x12\x12\n\x0e\x44\x45\x43OMMISSIONED\x10\x02\"w\n\x08\x43hecksum\x12.\n\x04kind\x18\x01 \x02(\x0e\x32 .minihadoop.hadoop.Checksum.Kind\x12\x12\n\nchunk_size\x18\x02 \x02(\r\"\'\n\x04Kind\x12\x08\n\x04NONE\x10\x00\x12\t\n\x05\x43RC32\x10\x01\x12\n\n\x06\x43RC32C\x10\x02\"_\n\x0b\x42lockHeader\x12\'\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x18.minihadoop.hadoop.Block\x12\'\n\x05token\x18\x02 \x01(\x0b\x32\x18.minihadoop.hadoop.Token\"L\n\x0c\x43lientHeader\x12,\n\x04\x62\x61se\x18\x01 \x01(\x0b\x32\x1e.minihadoop.hadoop.BlockHeader\x12\x0e\n\x06holder\x18\x02 \x01(\t\"u\n\tReadBlock\x12/\n\x06header\x18\x01 \x01(\x0b\x32\x1f.minihadoop.hadoop.ClientHeader\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\x0e\n\x06length\x18\x03 \x01(\x04\x12\x17\n\tsend_sums\x18\x04 \x01(\x08:\x04true\"\xd0\x02\n\nWriteBlock\x12/\n\x06header\x18\x01 \x01(\x0b\x32\x1f.minihadoop.hadoop.ClientHeader\x12(\n\x07targets\x18\x02 \x03(\x0b\x32\x17.minihadoop.hadoop.Node\x12\x32\n\x05stage\x18\x04 \x01(\x0e\x32#.minihadoop.hadoop.WriteBlock.Stage\x12\x11\n\tnew_stamp\x18\x08 \x01(\x04\x12-\n\x08\x63hecksum\x18\t \x01(\x0b\x32\x1b.minihadoop.hadoop.Checksum\x12\x0f\n\x07storage\x18\x10 \x01(\t\"`\n\x05Stage\x12\n\n\x06\x41PPEND\x10\x00\x12\x13\n\x0f\x41PPEND_RECOVERY\x10\x01\x12\x16\n\x12STREAMING_RECOVERY\x10\x03\x12\x12\n\x0e\x43LOSE_RECOVERY\x10\x05\x12\n\n\x06\x43REATE\x10\x06\"j\n\rTransferBlock\x12/\n\x06header\x18\x01 \x01(\x0b\x32\x1f.minihadoop.hadoop.ClientHeader\x12(\n\x07targets\x18\x02 \x03(\x0b\x32\x17.minihadoop.hadoop.Node\"}\n\rDigestOptions\x12@\n\x04kind\x18\x01 \x01(\x0e\x32%.minihadoop.hadoop.DigestOptions.Kind:\x0bMD5_OF_CRCS\"*\n\x04Kind\x12\x0f\n\x0bMD5_OF_CRCS\x10\x01\x12\x11\n\rCOMPOSITE_CRC\x10\x02\"p\n\x0b\x44igestBlock\x12.\n\x06header\x18\x01 \x01(\x0b\x32\x1e.minihadoop.hadoop.BlockHeader\x12\x31\n\x07options\x18\x02 \x01(\x0b\x32 .minihadoop.hadoop.DigestOptions\"\xba\x03\n\nBlockReply\x12)\n\x06status\x18\x01 \x02(\x0e\x32\x19.minihadoop.hadoop.Status\x12\x16\n\x0e\x66irst_bad_node\x18\x02 \x01(\t\x12\x34\n\x06\x64igest\x18\x03 \x01(\x0b\x32$.minihadoop.hadoop.BlockReply.Digest\x12\x36\n\x07reading\x18\x04 \x01(\x0b\x32%.minihadoop.hadoop.BlockReply.Reading\x12\x0f\n\x07message\x18\x05 \x01(\t\x1a\x9f\x01\n\x06\x44igest\x12\x12\n\nchunk_size\x18\x01 \x02(\r\x12\x0e\n\x06\x63hunks\x18\x02 \x02(\x04\x12\x0e\n\x06\x64igest\x18\x03 \x02(\x0c\x12.\n\x04kind\x18\x04 \x01(\x0e\x32 .minihadoop.hadoop.Checksum.Kind\x12\x31\n\x07options\x18\x05 \x01(\x0b\x32 .minihadoop.hadoop.DigestOptions\x1aH\n\x07Reading\x12-\n\x08\x63hecksum\x18\x01 \x02(\x0b\x32\x1b.minihadoop.hadoop.Checksum\x12\x0e\n\x06offset\x18\x02 \x02(\x04\"X\n\x0cPacketHeader\x12\x0e\n\x06offset\x18\x01 \x02(\x10\x12\x0e\n\x06number\x18\x02 \x02(\x10\x12\x0c\n\x04last\x18\x03 \x02(\x08\x12\x0c\n\x04size\x18\x04 \x02(\x0f\x12\x0c\n\x04sync\x18\x05 \x01(\x08\"H\n\tPacketAck\x12\x0e\n\x06number\x18\x01 \x02(\x12\x12+\n\x08statuses\x18\x02 \x03(\x0e\x32\x19.minihadoop.hadoop.Status\"9\n\x0eReplicaRequest\x12\'\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x18.minihadoop.hadoop.Block\"\x1f\n\rReplicaLength\x12\x0e\n\x06length\x18\x01 \x02(\x04*K\n\x06Status\x12\x0b\n\x07SUCCESS\x10\x00\x12\t\n\x05\x45RROR\x10\x01\x12\x12\n\x0e\x45RROR_CHECKSUM\x10\x02\x12\x15\n\x11\x45RROR_UNSUPPORTED\x10\x07')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"minihadoop/proto/hadoop_data.proto\x12\x11minihadoop.hadoop\">\n\x05\x42lock\x12\x0c\n\x04pool\x18\x01 \x02(\t\x12\n\n\x02id\x18\x02 \x02(\x04\x12\r\n\x05stamp\x18\x03 \x02(\x04\x12\x0c\n\x04size\x18\x04 \x01(\x04\"L\n\x05Token\x12\x12\n\nidentifier\x18\x01 \x02(\x0c\x12\x10\n\x08password\x18\x02 \x02(\x0c\x12\x0c\n\x04kind\x18\x03 \x02(\t\x12\x0f\n\x07service\x18\x04 \x02(\t\"p\n\x06NodeId\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x02(\t\x12\x0c\n\x04host\x18\x02 \x02(\t\x12\x0c\n\x04name\x18\x03 \x02(\t\x12\x15\n\rtransfer_port\x18\x04 \x02(\r\x12\x10\n\x08web_port\x18\x05 \x02(\r\x12\x10\n\x08rpc_port\x18\x06 \x02(\r\"\x9c\x02\n\x04Node\x12%\n\x02id\x18\x01 \x02(\x0b\x32\x19.minihadoop.hadoop.NodeId\x12\x10\n\x08\x63\x61pacity\x18\x02 \x01(\x04\x12\x0c\n\x04used\x18\x03 \x01(\x04\x12\x11\n\tremaining\x18\x04 \x01(\x04\x12\x11\n\tpool_used\x18\x05 \x01(\x04\x12\x13\n\x0bheard_at_ms\x18\x06 \x01(\x04\x12\x0c\n\x04rack\x18\x08 \x01(\t\x12\x30\n\x07service\x18\n \x01(\x0e\x32\x1f.minihadoop.hadoop.Node.Service\x12\x0e\n\x06\x62locks\x18\x11 \x01(\r\"B\n\x07Service\x12\x0e\n\nIN_SERVICE\x10\x00\x12\x13\n\x0f\x44\x45\x43OMMISSIONING\x10\x01\x12\x12\n\x0e\x44\x45\x43OMMISSIONED\x10\x02\"w\n\x08\x43hecksum\x12.\n\x04kind\x18\x01 \x02(\x0e\x32 .minihadoop.hadoop.Checksum.Kind\x12\x12\n\nchunk_size\x18\x02 \x02(\r\"\'\n\x04Kind\x12\x08\n\x04NONE\x10\x00\x12\t\n\x05\x43RC32\x10\x01\x12\n\n\x06\x43RC32C\x10\x02\"_\n\x0b\x42lockHeader\x12\'\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x18.minihadoop.hadoop.Block\x12\'\n\x05token\x18\x02 \x01(\x0b\x32\x18.minihadoop.hadoop.Token\"<\n\x0c\x43lientHeader\x12,\n\x04\x62\x61se\x18\x01 \x01(\x0b\x32\x1e.minihadoop.hadoop.BlockHeader\"u\n\tReadBlock\x12/\n\x06header\x18\x01 \x01(\x0b\x32\x1f.minihadoop.hadoop.ClientHeader\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\x0e\n\x06length\x18\x03 \x01(\x04\x12\x17\n\tsend_sums\x18\x04 \x01(\x08:\x04true\"\xd0\x02\n\nWriteBlock\x12/\n\x06header\x18\x01 \x01(\x0b\x32\x1f.minihadoop.hadoop.ClientHeader\x12(\n\x07targets\x18\x02 \x03(\x0b\x32\x17.minihadoop.hadoop.Node\x12\x32\n\x05stage\x18\x04 \x01(\x0e\x32#.minihadoop.hadoop.WriteBlock.Stage\x12\x11\n\tnew_stamp\x18\x08 \x01(\x04\x12-\n\x08\x63hecksum\x18\t \x01(\x0b\x32\x1b.minihadoop.hadoop.Checksum\x12\x0f\n\x07storage\x18\x10 \x01(\t\"`\n\x05Stage\x12\n\n\x06\x41PPEND\x10\x00\x12\x13\n\x0f\x41PPEND_RECOVERY\x10\x01\x12\x16\n\x12STREAMING_RECOVERY\x10\x03\x12\x12\n\x0e\x43LOSE_RECOVERY\x10\x05\x12\n\n\x06\x43REATE\x10\x06\"j\n\rTransferBlock\x12/\n\x06header\x18\x01 \x01(\x0b\x32\x1f.minihadoop.hadoop.ClientHeader\x12(\n\x07targets\x18\x02 \x03(\x0b\x32\x17.minihadoop.hadoop.Node\"}\n\rDigestOptions\x12@\n\x04kind\x18\x01 \x01(\x0e\x32%.minihadoop.hadoop.DigestOptions.Kind:\x0bMD5_OF_CRCS\"*\n\x04Kind\x12\x0f\n\x0bMD5_OF_CRCS\x10\x01\x12\x11\n\rCOMPOSITE_CRC\x10\x02\"p\n\x0b\x44igestBlock\x12.\n\x06header\x18\x01 \x01(\x0b\x32\x1e.minihadoop.hadoop.BlockHeader\x12\x31\n\x07options\x18\x02 \x01(\x0b\x32 .minihadoop.hadoop.DigestOptions\"\xba\x03\n\nBlockReply\x12)\n\x06status\x18\x01 \x02(\x0e\x32\x19.minihadoop.hadoop.Status\x12\x16\n\x0e\x66irst_bad_node\x18\x02 \x01(\t\x12\x34\n\x06\x64igest\x18\x03 \x01(\x0b\x32$.minihadoop.hadoop.BlockReply.Digest\x12\x36\n\x07reading\x18\x04 \x01(\x0b\x32%.minihadoop.hadoop.BlockReply.Reading\x12\x0f\n\x07message\x18\x05 \x01(\t\x1a\x9f\x01\n\x06\x44igest\x12\x12\n\nchunk_size\x18\x01 \x02(\r\x12\x0e\n\x06\x63hunks\x18\x02 \x02(\x04\x12\x0e\n\x06\x64igest\x18\x03 \x02(\x0c\x12.\n\x04kind\x18\x04 \x01(\x0e\x32 .minihadoop.hadoop.Checksum.Kind\x12\x31\n\x07options\x18\x05 \x01(\x0b\x32 .minihadoop.hadoop.DigestOptions\x1aH\n\x07Reading\x12-\n\x08\x63hecksum\x18\x01 \x02(\x0b\x32\x1b.minihadoop.hadoop.Checksum\x12\x0e\n\x06offset\x18\x02 \x02(\x04\"X\n\x0cPacketHeader\x12\x0e\n\x06offset\x18\x01 \x02(\x10\x12\x0e\n\x06number\x18\x02 \x02(\x10\x12\x0c\n\x04last\x18\x03 \x02(\x08\x12\x0c\n\x04size\x18\x04 \x02(\x0f\x12\x0c\n\x04sync\x18\x05 \x01(\x08\"H\n\tPacketAck\x12\x0e\n\x06number\x18\x01 \x02(\x12\x12+\n\x08statuses\x18\x02 \x03(\x0e\x32\x19.minihadoop.hadoop.Status\"9\n\x0eReplicaRequest\x12\'\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x18.minihadoop.hadoop.Block\"\x1f\n\rReplicaLength\x12\x0e\n\x06length\x18\x01 \x02(\x04*\\\n\x06Status\x12\x0b\n\x07SUCCESS\x10\x00\x12\t\n\x05\x45RROR\x10\x01\x12\x12\n\x0e\x45RROR_CHECKSUM\x10\x02\x12\x0f\n\x0b\x43HECKSUM_OK\x10\x06\x12\x15\n\x11\x45RROR_UNSUPPORTED\x10\x07')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'minihadoop.proto.hadoop_data_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STATUS']._serialized_start=2404
-  _globals['_STATUS']._serialized_end=2479
+  _globals['_STATUS']._serialized_start=2388
+  _globals['_STATUS']._serialized_end=2480
   _globals['_BLOCK']._serialized_start=57
   _globals['_BLOCK']._serialized_end=119
   _globals['_TOKEN']._serialized_start=121
@@ -50,33 +50,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BLOCKHEADER']._serialized_start=721
   _globals['_BLOCKHEADER']._serialized_end=816
   _globals['_CLIENTHEADER']._serialized_start=818
-  _globals['_CLIENTHEADER']._serialized_end=894
-  _globals['_READBLOCK']._serialized_start=896
-  _globals['_READBLOCK']._serialized_end=1013
-  _globals['_WRITEBLOCK']._serialized_start=1016
-  _globals['_WRITEBLOCK']._serialized_end=1352
-  _globals['_WRITEBLOCK_STAGE']._serialized_start=1256
-  _globals['_WRITEBLOCK_STAGE']._serialized_end=1352
-  _globals['_TRANSFERBLOCK']._serialized_start=1354
-  _globals['_TRANSFERBLOCK']._serialized_end=1460
-  _globals['_DIGESTOPTIONS']._serialized_start=1462
-  _globals['_DIGESTOPTIONS']._serialized_end=1587
-  _globals['_DIGESTOPTIONS_KIND']._serialized_start=1545
-  _globals['_DIGESTOPTIONS_KIND']._serialized_end=1587
-  _globals['_DIGESTBLOCK']._serialized_start=1589
-  _globals['_DIGESTBLOCK']._serialized_end=1701
-  _globals['_BLOCKREPLY']._serialized_start=1704
-  _globals['_BLOCKREPLY']._serialized_end=2146
-  _globals['_BLOCKREPLY_DIGEST']._serialized_start=1913
-  _globals['_BLOCKREPLY_DIGEST']._serialized_end=2072
-  _globals['_BLOCKREPLY_READING']._serialized_start=2074
-  _globals['_BLOCKREPLY_READING']._serialized_end=2146
-  _globals['_PACKETHEADER']._serialized_start=2148
-  _globals['_PACKETHEADER']._serialized_end=2236
-  _globals['_PACKETACK']._serialized_start=2238
-  _globals['_PACKETACK']._serialized_end=2310
-  _globals['_REPLICAREQUEST']._serialized_start=2312
-  _globals['_REPLICAREQUEST']._serialized_end=2369
-  _globals['_REPLICALENGTH']._serialized_start=2371
-  _globals['_REPLICALENGTH']._serialized_end=2402
+  _globals['_CLIENTHEADER']._serialized_end=878
+  _globals['_READBLOCK']._serialized_start=880
+  _globals['_READBLOCK']._serialized_end=997
+  _globals['_WRITEBLOCK']._serialized_start=1000
+  _globals['_WRITEBLOCK']._serialized_end=1336
+  _globals['_WRITEBLOCK_STAGE']._serialized_start=1240
+  _globals['_WRITEBLOCK_STAGE']._serialized_end=1336
+  _globals['_TRANSFERBLOCK']._serialized_start=1338
+  _globals['_TRANSFERBLOCK']._serialized_end=1444
+  _globals['_DIGESTOPTIONS']._serialized_start=1446
+  _globals['_DIGESTOPTIONS']._serialized_end=1571
+  _globals['_DIGESTOPTIONS_KIND']._serialized_start=1529
+  _globals['_DIGESTOPTIONS_KIND']._serialized_end=1571
+  _globals['_DIGESTBLOCK']._serialized_start=1573
+  _globals['_DIGESTBLOCK']._serialized_end=1685
+  _globals['_BLOCKREPLY']._serialized_start=1688
+  _globals['_BLOCKREPLY']._serialized_end=2130
+  _globals['_BLOCKREPLY_DIGEST']._serialized_start=1897
+  _globals['_BLOCKREPLY_DIGEST']._serialized_end=2056
+  _globals['_BLOCKREPLY_READING']._serialized_start=2058
+  _globals['_BLOCKREPLY_READING']._serialized_end=2130
+  _globals['_PACKETHEADER']._serialized_start=2132
+  _globals['_PACKETHEADER']._serialized_end=2220
+  _globals['_PACKETACK']._serialized_start=2222
+  _globals['_PACKETACK']._serialized_end=2294
+  _globals['_REPLICAREQUEST']._serialized_start=2296
+  _globals['_REPLICAREQUEST']._serialized_end=2353
+  _globals['_REPLICALENGTH']._serialized_start=2355
+  _globals['_REPLICALENGTH']._serialized_end=2386
 # @@protoc_insertion_point(module_scope)

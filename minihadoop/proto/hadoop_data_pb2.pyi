@@ -28,6 +28,7 @@ class _StatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Status.ValueTy
     SUCCESS: _Status.ValueType  # 0
     ERROR: _Status.ValueType  # 1
     ERROR_CHECKSUM: _Status.ValueType  # 2
+    CHECKSUM_OK: _Status.ValueType  # 6
     ERROR_UNSUPPORTED: _Status.ValueType  # 7
 
 class Status(_Status, metaclass=_StatusEnumTypeWrapper): ...
@@ -35,6 +36,7 @@ class Status(_Status, metaclass=_StatusEnumTypeWrapper): ...
 SUCCESS: Status.ValueType  # 0
 ERROR: Status.ValueType  # 1
 ERROR_CHECKSUM: Status.ValueType  # 2
+CHECKSUM_OK: Status.ValueType  # 6
 ERROR_UNSUPPORTED: Status.ValueType  # 7
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
@@ -80,9 +82,9 @@ class Token(_message.Message):
     SERVICE_FIELD_NUMBER: _builtins.int
     identifier: _builtins.bytes
     password: _builtins.bytes
+    """For a writer, our Lease. Not every client gives a DataNode the name that holds it."""
     kind: _builtins.str
     service: _builtins.str
-    """For a block being written, the id of its file."""
     def __init__(
         self,
         *,
@@ -258,19 +260,16 @@ class ClientHeader(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     BASE_FIELD_NUMBER: _builtins.int
-    HOLDER_FIELD_NUMBER: _builtins.int
-    holder: _builtins.str
     @_builtins.property
     def base(self) -> Global___BlockHeader: ...
     def __init__(
         self,
         *,
         base: Global___BlockHeader | None = ...,
-        holder: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "holder", b"holder"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "holder", b"holder"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

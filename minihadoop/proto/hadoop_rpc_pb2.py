@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!minihadoop/proto/hadoop_rpc.proto\x12\x11minihadoop.hadoop\"I\n\nCallHeader\x12\x0f\n\x07\x63\x61ll_id\x18\x03 \x01(\x11\x12\x11\n\tclient_id\x18\x04 \x01(\x0c\x12\x17\n\x0bretry_count\x18\x05 \x01(\x11:\x02-1\"w\n\x11\x43onnectionContext\x12\x37\n\x04user\x18\x02 \x01(\x0b\x32).minihadoop.hadoop.ConnectionContext.User\x12\x0e\n\x05relay\x18\xe8\x07 \x01(\t\x1a\x19\n\x04User\x12\x11\n\teffective\x18\x01 \x01(\t\"0\n\x0cMethodHeader\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x10\n\x08protocol\x18\x02 \x01(\t\"\x82\x03\n\x0bReplyHeader\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x02(\r\x12\x35\n\x06status\x18\x02 \x02(\x0e\x32%.minihadoop.hadoop.ReplyHeader.Status\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\x12\n\njava_class\x18\x04 \x01(\t\x12\x0f\n\x07message\x18\x05 \x01(\t\x12\x35\n\x06\x64\x65tail\x18\x06 \x01(\x0e\x32%.minihadoop.hadoop.ReplyHeader.Detail\x12\x11\n\tclient_id\x18\x07 \x01(\x0c\x12\x13\n\x0bretry_count\x18\x08 \x01(\x11\"+\n\x06Status\x12\x0b\n\x07SUCCESS\x10\x00\x12\t\n\x05\x45RROR\x10\x01\x12\t\n\x05\x46\x41TAL\x10\x02\"i\n\x06\x44\x65tail\x12\x0f\n\x0b\x41PPLICATION\x10\x01\x12\x12\n\x0eNO_SUCH_METHOD\x10\x02\x12\x14\n\x10NO_SUCH_PROTOCOL\x10\x03\x12\x12\n\x0eINVALID_HEADER\x10\x0c\x12\x10\n\x0cUNAUTHORIZED\x10\x0f')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!minihadoop/proto/hadoop_rpc.proto\x12\x11minihadoop.hadoop\"I\n\nCallHeader\x12\x0f\n\x07\x63\x61ll_id\x18\x03 \x01(\x11\x12\x11\n\tclient_id\x18\x04 \x01(\x0c\x12\x17\n\x0bretry_count\x18\x05 \x01(\x11:\x02-1\"T\n\tSaslReply\x12\x31\n\x05state\x18\x02 \x02(\x0e\x32\".minihadoop.hadoop.SaslReply.State\"\x14\n\x05State\x12\x0b\n\x07SUCCESS\x10\x00\"w\n\x11\x43onnectionContext\x12\x37\n\x04user\x18\x02 \x01(\x0b\x32).minihadoop.hadoop.ConnectionContext.User\x12\x0e\n\x05relay\x18\xe8\x07 \x01(\t\x1a\x19\n\x04User\x12\x11\n\teffective\x18\x01 \x01(\t\"0\n\x0cMethodHeader\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x10\n\x08protocol\x18\x02 \x01(\t\"\x82\x03\n\x0bReplyHeader\x12\x0f\n\x07\x63\x61ll_id\x18\x01 \x02(\r\x12\x35\n\x06status\x18\x02 \x02(\x0e\x32%.minihadoop.hadoop.ReplyHeader.Status\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\x12\n\njava_class\x18\x04 \x01(\t\x12\x0f\n\x07message\x18\x05 \x01(\t\x12\x35\n\x06\x64\x65tail\x18\x06 \x01(\x0e\x32%.minihadoop.hadoop.ReplyHeader.Detail\x12\x11\n\tclient_id\x18\x07 \x01(\x0c\x12\x13\n\x0bretry_count\x18\x08 \x01(\x11\"+\n\x06Status\x12\x0b\n\x07SUCCESS\x10\x00\x12\t\n\x05\x45RROR\x10\x01\x12\t\n\x05\x46\x41TAL\x10\x02\"i\n\x06\x44\x65tail\x12\x0f\n\x0b\x41PPLICATION\x10\x01\x12\x12\n\x0eNO_SUCH_METHOD\x10\x02\x12\x14\n\x10NO_SUCH_PROTOCOL\x10\x03\x12\x12\n\x0eINVALID_HEADER\x10\x0c\x12\x10\n\x0cUNAUTHORIZED\x10\x0f')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,16 +33,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CALLHEADER']._serialized_start=56
   _globals['_CALLHEADER']._serialized_end=129
-  _globals['_CONNECTIONCONTEXT']._serialized_start=131
-  _globals['_CONNECTIONCONTEXT']._serialized_end=250
-  _globals['_CONNECTIONCONTEXT_USER']._serialized_start=225
-  _globals['_CONNECTIONCONTEXT_USER']._serialized_end=250
-  _globals['_METHODHEADER']._serialized_start=252
-  _globals['_METHODHEADER']._serialized_end=300
-  _globals['_REPLYHEADER']._serialized_start=303
-  _globals['_REPLYHEADER']._serialized_end=689
-  _globals['_REPLYHEADER_STATUS']._serialized_start=539
-  _globals['_REPLYHEADER_STATUS']._serialized_end=582
-  _globals['_REPLYHEADER_DETAIL']._serialized_start=584
-  _globals['_REPLYHEADER_DETAIL']._serialized_end=689
+  _globals['_SASLREPLY']._serialized_start=131
+  _globals['_SASLREPLY']._serialized_end=215
+  _globals['_SASLREPLY_STATE']._serialized_start=195
+  _globals['_SASLREPLY_STATE']._serialized_end=215
+  _globals['_CONNECTIONCONTEXT']._serialized_start=217
+  _globals['_CONNECTIONCONTEXT']._serialized_end=336
+  _globals['_CONNECTIONCONTEXT_USER']._serialized_start=311
+  _globals['_CONNECTIONCONTEXT_USER']._serialized_end=336
+  _globals['_METHODHEADER']._serialized_start=338
+  _globals['_METHODHEADER']._serialized_end=386
+  _globals['_REPLYHEADER']._serialized_start=389
+  _globals['_REPLYHEADER']._serialized_end=775
+  _globals['_REPLYHEADER_STATUS']._serialized_start=625
+  _globals['_REPLYHEADER_STATUS']._serialized_end=668
+  _globals['_REPLYHEADER_DETAIL']._serialized_start=670
+  _globals['_REPLYHEADER_DETAIL']._serialized_end=775
 # @@protoc_insertion_point(module_scope)

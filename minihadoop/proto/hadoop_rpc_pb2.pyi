@@ -45,6 +45,38 @@ class CallHeader(_message.Message):
 Global___CallHeader: _TypeAlias = CallHeader  # noqa: Y015
 
 @_typing.final
+class SaslReply(_message.Message):
+    """Success, as the first answer, tells a client that offers SASL to go on without it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _State:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _StateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[SaslReply._State.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        SUCCESS: SaslReply._State.ValueType  # 0
+
+    class State(_State, metaclass=_StateEnumTypeWrapper): ...
+    SUCCESS: SaslReply.State.ValueType  # 0
+
+    STATE_FIELD_NUMBER: _builtins.int
+    state: Global___SaslReply.State.ValueType
+    def __init__(
+        self,
+        *,
+        state: Global___SaslReply.State.ValueType | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SaslReply: _TypeAlias = SaslReply  # noqa: Y015
+
+@_typing.final
 class ConnectionContext(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -3,7 +3,6 @@
 python -m tests.bench.compute_peers PEER WORKLOAD FOLDER RUNS
 """
 
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -12,9 +11,7 @@ import tempfile
 from pathlib import Path
 
 from tests.bench.timing import RUNS, Missing, best_seconds
-
-# pyspark ships Apache Hadoop's client jars, which hold its MapReduce engine.
-_HADOOP_JARS = ("hadoop-client-*", "slf4j-api-*", "jcl-over-*", "snappy-java-*")
+from tests.support.java import hadoop_jars
 
 
 def seconds(peer, workload, folder, runs=RUNS):
@@ -28,9 +25,7 @@ def seconds(peer, workload, folder, runs=RUNS):
 
 def hadoop(workload, source, scratch):
     """A whole process for each run: Hadoop has no warm mode."""
-    jars = Path(importlib.util.find_spec("pyspark").origin).parent / "jars"
-    paths = [*(jar for pattern in _HADOOP_JARS for jar in jars.glob(pattern)), scratch]
-    classpath = os.pathsep.join(map(str, paths))
+    classpath = os.pathsep.join(map(str, [*hadoop_jars(), scratch]))
     java = Path(__file__).with_name("HadoopPeer.java")
     subprocess.run(["javac", "-cp", classpath, "-d", scratch, java], check=True)
     command = ["java", "-Xmx4g", "-cp", classpath, "HadoopPeer", workload, source]

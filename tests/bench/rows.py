@@ -16,6 +16,7 @@ import psutil
 
 from minihadoop import MiniCluster
 from tests.bench import compute_peers, inputs, seaweedfs
+from tests.bench.java_client import java_read, java_write
 from tests.bench.timing import best_seconds, pss_mb
 
 HERE = Path(__file__).parent
@@ -217,4 +218,4 @@ def memory():
 ROWS = {
     row.__name__: row
     for row in (wordcount, batch, sort, streaming, tiny, nothing, put, cat, small, memory)
-}
+} | {row.__name__: row for row in (java_write, java_read)}

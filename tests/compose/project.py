@@ -28,6 +28,7 @@ class Project:
         self._built = []
         self._ports = PortClaims()
         self.web_port, self.yarn_port, self.tunnel_port = (self._ports.pick() for _ in range(3))
+        self.hdfs_port = self._ports.pick()
         self.env = os.environ | {
             "COMPOSE_PROJECT_NAME": self.name,
             "COMPOSE_FILE": str(ROOT / "docker-compose.yml"),
@@ -36,6 +37,7 @@ class Project:
             "MINIHADOOP_IMAGE": self.name,
             "MINIHADOOP_WEB_PORT": str(self.web_port),
             "MINIHADOOP_YARN_PORT": str(self.yarn_port),
+            "MINIHADOOP_HDFS_PORT": str(self.hdfs_port),
             "MINIHADOOP_TUNNEL_PORT": str(self.tunnel_port),
         }
 

@@ -1,11 +1,14 @@
 """One cluster from the real docker-compose.yml. Each test leaves it healthy for the next."""
 
+import importlib.util
+import io
 import json
 import os
 import random
 import re
 import shutil
 import sys
+import tarfile
 import uuid
 from collections import Counter
 from urllib.error import HTTPError
@@ -104,7 +107,7 @@ def test_the_cluster_is_healthy_closed_and_not_root(project, host):
     published = [
         port for each in containers for ports in each.ports.values() for port in ports or ()
     ]
-    assert [port["HostIp"] for port in published] == ["127.0.0.1"] * 3
+    assert [port["HostIp"] for port in published] == ["127.0.0.1"] * 4
     assert set(datanodes(host, 3)) == {"node1", "node2", "node3"}
     topology = project.client("python -V; python3 -V; hdfs dfsadmin -printTopology")
     assert set(re.findall(r"/rack\d", topology)) == {"/rack1", "/rack2"}
@@ -221,6 +224,56 @@ def test_one_setting_lets_in_clients_that_have_no_token(project):
         assert metrics["clusterMetrics"]["activeNodes"] >= 3
     finally:
         project.up("console")
+
+
+NATIVE_CLIENT = """
+import sys, hdfs_native
+client = hdfs_native.Client(sys.argv[1])
+with client.create(sys.argv[2], hdfs_native.WriteOptions(block_size=1 << 20)) as file:
+    file.write(client.read("/replicated").read())
+with client.append(sys.argv[2]) as file:
+    file.write(b"more")
+"""
+
+
+def test_hdfs_uris_work_from_a_sibling_and_from_the_host(project, host, fs, java):
+    uri = json.loads(minihadoop("status", "--json", env=host).stdout)["hdfs_uri"]
+    assert uri == f"hdfs://127.0.0.1:{project.hdfs_port}"
+    on_host = [sys.executable, "-c", NATIVE_CLIENT, uri, "/by-host"]
+    assert "MINIHADOOP_AUTH=simple" in run(*on_host, env=host, check=False).stderr
+
+    project.up(MINIHADOOP_AUTH="simple")
+    try:
+        datanodes(host, 3)
+        run(*on_host, env=host)
+        shell = java.client(host["HADOOP_CONF_DIR"], user="hadoop")
+        assert shell("fs", "-cat", "/by-host") == TEXT + b"more"
+        shell("fs", "-D", "dfs.blocksize=1m", "-put", "-", "/by-java", input=TEXT + b"more")
+        sibling = project.docker.containers.create(
+            project.name,
+            entrypoint=["python", "-c", NATIVE_CLIENT, "hdfs://namenode:8020", "/by-sibling"],
+            network=f"{project.name}_default",
+            environment={"PYTHONPATH": "/tmp"},
+        )
+        try:
+            sibling.put_archive("/tmp", archive_of("hdfs_native", "typing_extensions"))
+            sibling.start()
+            assert sibling.wait()["StatusCode"] == 0, sibling.logs().decode()
+        finally:
+            sibling.remove(force=True)
+        for path in ("/by-host", "/by-java", "/by-sibling"):
+            assert fs.read_bytes(path) == TEXT + b"more"
+    finally:
+        project.up()
+
+
+def archive_of(*modules):
+    """A tar file of installed modules."""
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w") as tar:
+        for spec in map(importlib.util.find_spec, modules):
+            [path] = spec.submodule_search_locations or [spec.origin]
+            tar.add(path, os.path.basename(path))
+    return archive.getvalue()
 
 
 def test_a_backup_brings_back_the_namenodes_lost_volume(project):

@@ -91,9 +91,9 @@ class Config(Section, frozen=True):
 
     @property
     def hdfs_addresses(self) -> list[str]:
-        """Where each NameNode serves Hadoop's own clients."""
+        """Where each NameNode serves Hadoop's own clients. A tunnel relays them too."""
         ports = [self.hdfs.port, self.ha.second_hdfs_port] if self.ha else [self.hdfs.port]
-        hosts = (address.rpartition(":")[0] for address in self.addresses("namenode"))
+        hosts = ((self.tunnel or each).rpartition(":")[0] for each in self.addresses("namenode"))
         return [f"{host}:{port}" for host, port in zip(hosts, ports, strict=True)]
 
     @property

@@ -75,11 +75,9 @@ class BlockWrite:
         self._link = link
         self._request = request
         base = request.header.base
-        if not base.token.service.isdecimal() or len(base.token.service) > 19:
-            raise Malformed("A write must carry the token that the NameNode gave with its block.")
         if request.checksum.kind and not request.checksum.chunk_size:
             raise Malformed("A checksum cannot be over 0 bytes.")
-        self._lease = ours.Lease(file_id=int(base.token.service), holder=request.header.holder)
+        self._lease = framing.parse(ours.Lease, base.token.password)
         self._caller = ours.Caller(user=os_user())
         self._names = [reach.name or request.storage, *(each.id.name for each in request.targets)]
         self._nodes: list[Endpoint] = []
@@ -179,7 +177,7 @@ class BlockWrite:
                 raise Malformed("A packet's data is longer than the packet.")
             data_start = len(packet) - header.size
             data = packet[data_start:]
-            if data and data_packets.sums_of(data, checksum) != packet[header_size:data_start]:
+            if data and not data_packets.is_sound(data, packet[header_size:data_start], checksum):
                 reason = f"checksum mismatch in the packet at {header.offset}"
                 raise NodeFailed(Ack(failed_node=self._names[0], reason=reason), pb.ERROR_CHECKSUM)
             self._take(header, data)

@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Callable
+from itertools import starmap
 
 from crc32c import crc32c
 
@@ -13,7 +14,7 @@ from minihadoop.proto.hadoop_data_pb2 import Checksum, PacketHeader
 PREFIX = struct.Struct(">IH")
 MAX_PACKET_SIZE = 16 << 20  # Hadoop's own limit
 
-_SUMS: dict[int, Callable[[bytes], int]] = {Checksum.CRC32: zlib.crc32, Checksum.CRC32C: crc32c}
+_SUMS: dict[int, Callable[..., int]] = {Checksum.CRC32: zlib.crc32, Checksum.CRC32C: crc32c}
 
 
 def head(offset: int, number: int, size: int, sums: bytes) -> bytes:
@@ -35,7 +36,14 @@ def sums_of(data: bytes | memoryview, checksum: Checksum) -> bytes:
     """The sums that a writer sends with `data`. Its chunks count from the packet's start."""
     if checksum.kind == Checksum.NONE:
         return b""
-    # Cutting and summing without a Python loop is three times as fast.
-    whole, rest = divmod(len(data), checksum.chunk_size)
-    chunks = struct.unpack(f"{checksum.chunk_size}s" * whole + f"{rest}s" * bool(rest), data)
-    return struct.pack(f">{len(chunks)}I", *map(_SUMS[checksum.kind], chunks))
+    # There are 2,048 chunks in a megabyte, so no Python code runs for each.
+    add_up, end = _SUMS[checksum.kind], len(data) - len(data) % checksum.chunk_size
+    sums = list(starmap(add_up, struct.iter_unpack(f"{checksum.chunk_size}s", data[:end])))
+    if end < len(data):
+        sums.append(add_up(data[end:]))
+    return struct.pack(f">{len(sums)}I", *sums)
+
+
+def is_sound(data: memoryview, sums: memoryview, checksum: Checksum) -> bool:
+    chunks = -(-len(data) // checksum.chunk_size) if checksum.kind else 0
+    return len(sums) == 4 * chunks and sums_of(data, checksum) == bytes(sums)

@@ -26,7 +26,7 @@ MAGIC = b"hrpc"
 
 _VERSION = 9
 _LENGTH = struct.Struct(">I")
-_CONTEXT_CALL, _PING_CALL = -3, -4
+_CONTEXT_CALL, _PING_CALL, _SASL_CALL = -3, -4, -33
 _CALLS_AT_ONCE = 128  # on one connection; the rest wait in the socket
 # Few clients repeat a call that is refused for the moment, so it is repeated here, for less than
 # the minute after which some give up.
@@ -69,18 +69,12 @@ class RpcServer:
     async def serve(self, link: Link) -> None:
         turns = asyncio.Semaphore(_CALLS_AT_ONCE)
         calls: set[asyncio.Task[None]] = set()
+        context = await greet(link)
         try:
-            async with asyncio.timeout(SILENCE_S):
-                context = await _greet(link)
             while True:
                 header, body = await _next_frame(link)
                 if header.call_id == _PING_CALL:
                     continue
-                if not link.admitted:
-                    # Only now, since a client shows an error that answers one of its calls.
-                    refusal = JavaError(ACCESS_CONTROL, REFUSAL)
-                    await link.send(_failure(header, _Reply.UNAUTHORIZED, refusal))
-                    return
                 await turns.acquire()
                 calls.add(task := asyncio.create_task(self._answer(link, context, header, body)))
                 task.add_done_callback(calls.discard)
@@ -132,16 +126,37 @@ class RpcServer:
         return _failure(header, _Reply.NO_SUCH_METHOD, error)
 
 
-async def _greet(link: Link) -> pb.ConnectionContext:
+async def greet(link: Link) -> pb.ConnectionContext:
+    """Read what opens a connection. A client that may not go on is told why, and this raises."""
+    try:
+        async with asyncio.timeout(SILENCE_S):
+            context = await _read_greeting(link)
+            if link.admitted:
+                return context
+            call, _ = await _next_frame(link)  # clients show an error that answers a call
+    except Malformed as error:
+        await link.send(_malformed(error))
+        raise
+    await link.send(_failure(call, _Reply.UNAUTHORIZED, JavaError(ACCESS_CONTROL, REFUSAL)))
+    raise PermissionError(REFUSAL)
+
+
+def greeting(context: pb.ConnectionContext) -> bytes:
+    return MAGIC + bytes([_VERSION, 0, 0]) + _frame(pb.CallHeader(call_id=_CONTEXT_CALL), context)
+
+
+async def _read_greeting(link: Link) -> pb.ConnectionContext:
     opening = link.opening + await link.reader.readexactly(6)
     if not opening.startswith(MAGIC):
         raise Malformed("This port serves hdfs://. WebHDFS and the console have another.")
-    version, _, authentication = opening[len(MAGIC) :]
+    version = opening[len(MAGIC)]
     if version != _VERSION:
         raise Malformed(f"Server IPC version {_VERSION} cannot talk to client version {version}.")
-    if authentication:
-        raise Malformed("There is no Kerberos here. Set hadoop.security.authentication to simple.")
     header, body = await _next_frame(link)
+    if header.call_id == _SASL_CALL:  # Java offers it whenever it holds a token, even an empty one
+        answer = pb.SaslReply(state=pb.SaslReply.SUCCESS)
+        await link.send(_frame(_reply_header(header, _Reply.SUCCESS), answer))
+        header, body = await _next_frame(link)
     if header.call_id != _CONTEXT_CALL:
         raise Malformed("The connection's context must come first.")
     return framing.split(pb.ConnectionContext, body)[0]

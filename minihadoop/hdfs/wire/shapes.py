@@ -8,7 +8,7 @@ from minihadoop.hdfs.wire.rpc import Call
 from minihadoop.proto import hadoop_data_pb2 as data
 from minihadoop.proto import hadoop_namenode_pb2 as pb
 from minihadoop.proto.datanode_pb2 import Endpoint
-from minihadoop.proto.namenode_pb2 import Entry, LocatedBlock
+from minihadoop.proto.namenode_pb2 import Entry, Lease, LocatedBlock
 
 _DISK = 1
 
@@ -42,15 +42,15 @@ class Shapes:
         block: LocatedBlock,
         offset: int,
         nodes: Sequence[Endpoint],
-        written_file_id: int | None = None,
+        lease: Lease | None = None,
     ) -> pb.LocatedBlock:
-        service = str(written_file_id or "")
+        password = lease.SerializeToString() if lease else b""
         return pb.LocatedBlock(
             block=data.Block(pool=self._pool, id=block.id, stamp=block.stamp, size=block.size),
             offset=offset,
             nodes=map(self.node, nodes),
             corrupt=bool(block.damaged and not nodes),
-            token=data.Token(identifier=b"", password=b"", kind="", service=service),
+            token=data.Token(identifier=b"", password=password, kind="", service=""),
             cached=[False] * len(nodes),
             storage_types=[_DISK] * len(nodes),
             storages=[node.name for node in nodes],

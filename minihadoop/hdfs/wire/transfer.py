@@ -7,6 +7,7 @@ from contextlib import aclosing, suppress
 from crc32c import crc32c
 from google.protobuf.message import Message
 
+from minihadoop.common.errors import MiniHadoopError
 from minihadoop.hdfs import checksums
 from minihadoop.hdfs.errors import LeaseLost, MissingBlock
 from minihadoop.hdfs.wire import data_packets, framing
@@ -59,7 +60,10 @@ class TransferServer:
             except NodeFailed as failure:
                 log.warning("A write from %s failed at %s", link.host, failure)
                 return await _linger(link)
-            except (MissingBlock, LeaseLost) as error:
+            except Malformed:
+                raise
+            except MiniHadoopError as error:
+                log.info("Refused op %d from %s: %s", operation, link.host, error)
                 return await _refuse(link, str(error))
             opening = b""
 

@@ -164,9 +164,8 @@ class WriteCalls:
         block = views.placement(self._core, [file.blocks[-1]]).blocks[0]
         nodes = self._core.namespace.nodes.named(block.nodes if names is None else names)
         offset = (len(file.blocks) - 1) * file.block_size
-        return Shapes(self._core, call).block(
-            block, offset, [node.endpoint for node in nodes], file.id
-        )
+        lease = ours.Lease(file_id=file.id, holder=opened.holder)
+        return Shapes(self._core, call).block(block, offset, [n.endpoint for n in nodes], lease)
 
 
 def _names(nodes: Iterable[data.Node]) -> list[str]:
