@@ -69,7 +69,7 @@ class Replica(Struct, frozen=True, eq=False, gc=False):
                 return grown._finished(file)
             if then == Packet.SYNC:
                 disk.sync(file)
-            elif then == Packet.CONTINUE:
+            elif then == Packet.CONTINUE or len(data) > CHUNK_SIZE:
                 disk.start_writeback(file, self.length, len(data))
         if then != Packet.CONTINUE:
             grown._mark(durable=then == Packet.SYNC)
