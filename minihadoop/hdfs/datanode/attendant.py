@@ -62,10 +62,10 @@ class Attendant:
         self._fetching_checkpoint = False
 
     async def attend_forever(self) -> None:
-        config, pause_s = self._daemon.config, 0.01
+        pause_s = 0.01
         while True:
             # A new channel each time, since an old one waits out its back-off.
-            async with aio_channel(config, self._address, "NameNode", retry=False) as channel:
+            async with self._dial() as channel:
                 try:
                     await self._attend(channel)
                 except (Retriable, JournalError) as error:
@@ -88,6 +88,9 @@ class Attendant:
             blocks=len(self._store.replicas),
             failed_folders=volumes.failures.values(),
         )
+
+    def _dial(self) -> Any:
+        return aio_channel(self._daemon.config, self._address, "NameNode", retry=False)
 
     async def _attend(self, channel: Any) -> None:
         stream: Any = DataNodeRegistryStub(channel).Attend()
@@ -116,7 +119,7 @@ class Attendant:
                     self._store.feeds.append(self._feed)
                     reporter = self._daemon.spawn(self._report(stream))
                 self._fence.check(self.term)
-                self._obey(commands, channel)
+                self._obey(commands)
         finally:
             if reporter:
                 reporter.cancel()
@@ -152,7 +155,7 @@ class Attendant:
             checkpoint=self._checkpoint,
         )
 
-    def _obey(self, commands: pb.Commands, channel: Any) -> None:
+    def _obey(self, commands: pb.Commands) -> None:
         if commands.report_taken:
             self.problem = ""
             log.info("Registered with %d replicas", len(self._store.replicas))
@@ -164,7 +167,7 @@ class Attendant:
             self._attempt(f"copy block {order.block.id}", self._copy(order.block, order.sources))
         if commands.keep_checkpoint not in (0, self._checkpoint) and not self._fetching_checkpoint:
             self._fetching_checkpoint = True
-            self._attempt("keep a checkpoint", self._keep(commands.keep_checkpoint, channel))
+            self._attempt("keep a checkpoint", self._keep(commands.keep_checkpoint))
 
     def _attempt(self, what: str, work: Coroutine[Any, Any, None]) -> None:
         async def attempt() -> None:
@@ -187,7 +190,7 @@ class Attendant:
                 self._ended_copies.append(block.id)
                 self._feed.changed.set()
 
-    async def _keep(self, serial: int, channel: Any) -> None:
+    async def _keep(self, serial: int) -> None:
         def write(pages: list[bytes]) -> None:
             volumes = self._store.volumes
             folder = volumes.choose(0).folder / storage.COPIES_FOLDER
@@ -198,8 +201,9 @@ class Attendant:
                 old.unlink()
 
         try:
-            frames = NameNodeAdminStub(channel).FetchCheckpoint(Caller())
-            await asyncio.to_thread(write, [bytes(unpack(Empty, f)[1]) async for f in frames])
+            async with self._dial() as channel:  # the session's may be closed at any moment
+                frames = NameNodeAdminStub(channel).FetchCheckpoint(Caller())
+                await asyncio.to_thread(write, [bytes(unpack(Empty, f)[1]) async for f in frames])
             heap.release_freed_buffers()
             self._checkpoint = serial
             self._feed.changed.set()
