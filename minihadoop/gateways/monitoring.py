@@ -34,6 +34,11 @@ class Reading:
     def healthy(self) -> bool:
         return self.up and not self.problem
 
+    @property
+    def serves(self) -> bool:
+        """False for a standby."""
+        return self.up and bool(self.metrics.get("ha_active", True))
+
 
 class Monitor:
     def __init__(self, backend: Backend) -> None:
@@ -50,9 +55,8 @@ class Monitor:
             for name, address in (config.members(role) or {"": getattr(config, role)}).items()
         ]
         masters = await self._ask([*known, Reading("console", "", self._backend.own_address)])
-        serving = [each for each in masters if each.up and each.metrics.get("ha_active", True)]
         with suppress(MiniHadoopError):
-            await self._find_workers({master.role for master in serving})
+            await self._find_workers({master.role for master in masters if master.serves})
         return masters + await self._ask([w for each in self._workers.values() for w in each])
 
     async def _find_workers(self, masters_up: set[str]) -> None:

@@ -49,7 +49,7 @@ def run_master(
     async def live(last_end: BaseException | None) -> AsyncIterator[None]:
         if last_end:
             gc.collect()
-        master = Master(daemon, defers=isinstance(last_end, _HandedOver))
+        master = Master(daemon, last_end)
         try:
             gates = [cast(Servicer, Gate(kind, master.admit)) for kind in services]
             await daemon.listen(daemon.config.members(daemon.role)[master.name], master, *gates)
@@ -64,7 +64,7 @@ def run_master(
 class Master:
     SERVICE: ClassVar[str] = "minihadoop.Failover"
 
-    def __init__(self, daemon: Daemon, *, defers: bool) -> None:
+    def __init__(self, daemon: Daemon, last_end: BaseException | None) -> None:
         assert daemon.config.ha
         self.daemon = daemon
         self.name = daemon.node.name
@@ -74,7 +74,8 @@ class Master:
         self._election = Election(self._etcd, self._keys, self.name, self._lease_s)
         self._servicers: dict[str, Servicer] = {}
         self._is_first = self.name == MEMBERS[daemon.role][0]
-        self._defers = defers or not self._is_first
+        # Whether the other master is given a lease's time to take the lead.
+        self._defers = isinstance(last_end, _HandedOver) if last_end else not self._is_first
         self._active = False
         self._problem = "It is starting."
         self._reclaimed_at = 0.0
@@ -83,7 +84,7 @@ class Master:
         daemon.every(_WATCH_S, self._election.pulse)
 
     async def find_journal(self, first_pages: Callable[[], list[bytes]]) -> None:
-        """The first master sees to it that there is one, and is given time to take the lead."""
+        """The first master sees to it that there is one, and the second waits for that."""
         if self._is_first:
             folder = self.daemon.folder / "journal"
             await self.insist(lambda: seeding.seed(self._new_journal, folder, first_pages))

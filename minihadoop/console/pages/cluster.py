@@ -10,8 +10,10 @@ _MOST_RUNNING = 20
 
 def overview(visit: Visit) -> Page:
     clients, daemons = visit.clients, visit.daemons()
-    masters = [each for each in daemons if not each.node and each.role in health.ROLES]
-    up = {master.role for master in masters if master.up}
+    masters = [
+        each for each in daemons if each.role in ("namenode", "resourcemanager", "historyserver")
+    ]
+    up = {master.role for master in masters if master.serves}
     report = unless_away(clients.admin.report) if "namenode" in up else None
     yarn = clients.yarn
     totals = unless_away(yarn.cluster) if "resourcemanager" in up else None

@@ -133,10 +133,14 @@ def problems(
     return sorted(found, key=lambda problem: not problem.grave)
 
 
-def _of_masters(masters: Iterable[Reading]) -> Iterator[Problem]:
+def _of_masters(masters: Sequence[Reading]) -> Iterator[Problem]:
+    served = {master.role for master in masters if master.serves}
     for master in masters:
         role, grave = ROLES[master.role], master.role != "historyserver"
-        if not master.up:
+        if master.role in served and not master.serves and not master.healthy:
+            advice = master.problem if master.up else f"{master.node} does not answer."
+            yield Problem(False, f"The {role.title} has no standby.", advice)
+        elif not master.up:
             advice = f"{role.without_it} `minihadoop logs {master.role}` may say why."
             yield Problem(grave, f"The {role.title} does not answer at {master.address}.", advice)
         elif master.problem:

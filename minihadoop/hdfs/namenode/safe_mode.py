@@ -20,6 +20,8 @@ class Safety:
         self._located: tuple[int, int] | None = None  # for this set of live nodes, so many blocks
         self.starting = True
         self.manual = False
+        # Set in a standby once the active NameNode has gone on, whatever blocks it lacks.
+        self.threshold_waived = False
 
     @property
     def on(self) -> bool:
@@ -59,7 +61,7 @@ class Safety:
         return [node.name for node in self._namespace.nodes if node.in_service and not node.live]
 
     def _needed(self) -> int:
-        total = len(self._namespace.blocks.by_id)
+        total = 0 if self.threshold_waived else len(self._namespace.blocks.by_id)
         return total - int(total * (1 - self._config.safe_mode_threshold))
 
     def _found(self) -> int:

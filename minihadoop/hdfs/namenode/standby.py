@@ -39,7 +39,6 @@ class Follower:
         self._sessions: set[asyncio.Task[None]] = set()
         # The nodes that have reported blocks of which the journal has not yet told.
         self._early: OrderedDict[int, int] = OrderedDict()
-        self._active_has_served = False
         self._storing: asyncio.Task[None] | None = None
         self._checkpoint_due_at = daemon.clock() + core.config.checkpoint_period_s
 
@@ -55,11 +54,8 @@ class Follower:
         self._nodes.outbox.clear()
         core.forget_old_calls()
         core.membership.bury_silent()
+        core.safety.threshold_waived |= any(transaction.call_id for transaction in transactions)
         core.safety.update()
-        # Nodes that the active NameNode does without are not worth staying read-only for.
-        self._active_has_served |= any(transaction.call_id for transaction in transactions)
-        if self._active_has_served and not core.safety.expects_reports:
-            core.safety.starting = False
         if self._checkpoint_due:
             await self._checkpoint()
 

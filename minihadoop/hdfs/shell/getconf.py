@@ -12,7 +12,7 @@ USAGE = """\
 Usage: hdfs getconf
   -namenodes           the NameNode's host
   -nnRpcAddresses      its host and port, as in hdfs:// URIs
-  -secondaryNameNodes  nothing: checkpoints need no second daemon
+  -secondaryNameNodes  nothing: a standby is listed by -namenodes
   -confKey <key>       one setting, such as fs.defaultFS, dfs.replication or dfs.blocksize"""
 
 
