@@ -11,8 +11,8 @@ That is what makes it visible to every reader, and what lease recovery keeps.
 import asyncio
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any
 
+from minihadoop.common.disk import Buffer
 from minihadoop.common.rpc import pack
 from minihadoop.hdfs import checksums, packets
 from minihadoop.hdfs.errors import LeaseLost
@@ -25,10 +25,13 @@ from minihadoop.proto import hadoop_data_pb2 as pb
 from minihadoop.proto import namenode_pb2 as ours
 from minihadoop.proto.datanode_pb2 import Ack, Block, Endpoint, Packet, ReopenRequest
 
-# While a batch is on its way, the next one waits until it has this much.
-_BATCH_SIZE = 2 << 20
+# A batch leaves when it has this much, or when the pipeline is idle and the writer may be waiting.
+_BATCH_SIZE = 3 << 20
+# A smaller packet is a flush. After a larger one, only this much silence suggests one.
+_BULK_SIZE = 32 << 10
+_QUIET_S = 0.004
 # Beyond this, the writer's packets wait in the socket.
-_UNACKNOWLEDGED_SIZE = 12 << 20
+_UNACKNOWLEDGED_SIZE = 16 << 20
 _NO_PACKET = -2
 _MAX_WAITING = 1024  # packets and batches, however small
 
@@ -50,12 +53,19 @@ class NodeFailed(Exception):
 
 
 async def send_packet(
-    reach: Reach, nodes: list[Endpoint], block: Block, offset: int, data: Any, then: Any
+    reach: Reach,
+    nodes: list[Endpoint],
+    block: Block,
+    offset: int,
+    data: Buffer,
+    then: Packet.Then.ValueType,
 ) -> None:
+    """`block.size` is how much the nodes have acknowledged."""
     packet = Packet(
         block_id=block.id,
         stamp=block.stamp,
         offset=offset,
+        acknowledged=block.size,
         sums=checksums.compute(data, offset),
         then=then,
         pipeline=[Packet.Hop(name=node.name, address=node.address) for node in nodes],
@@ -85,6 +95,7 @@ class BlockWrite:
         self._pending = _Batch(0)
         self._flights: deque[tuple[_Batch, asyncio.Task[None]]] = deque()
         self._writing = 0
+        self._more_expected: asyncio.TimerHandle | None = None
         self._launched, self._acknowledged = asyncio.Event(), asyncio.Event()
 
     async def run(self) -> None:
@@ -198,6 +209,15 @@ class BlockWrite:
         batch.numbers.append(header.number)
         if header.last or header.sync:
             batch.then = Packet.FINISH if header.last else Packet.SYNC
+        if self._more_expected:
+            self._more_expected.cancel()
+            self._more_expected = None
+        if len(data) >= _BULK_SIZE and batch.then == Packet.FLUSH:
+            self._more_expected = asyncio.get_running_loop().call_later(_QUIET_S, self._fell_quiet)
+        self._launch()
+
+    def _fell_quiet(self) -> None:
+        self._more_expected = None
         self._launch()
 
     def _is_swamped(self) -> bool:
@@ -208,9 +228,10 @@ class BlockWrite:
         )
 
     def _launch(self) -> None:
-        """Batches form by themselves: the longer a write takes, the more has come meanwhile."""
-        batch = self._pending
-        if batch.numbers and (not self._writing or batch.size >= _BATCH_SIZE):
+        batch, is_idle = self._pending, not (self._writing or self._more_expected)
+        # Nodes put writes in order by offset, which an empty one shares with the next.
+        may_overlap = not self._writing or self._flights[-1][0].size
+        if batch.numbers and (is_idle or (batch.size >= _BATCH_SIZE and may_overlap)):
             self._pending = _Batch(batch.offset + batch.size)
             self._writing += 1
             self._flights.append((batch, write := asyncio.create_task(self._write(batch))))

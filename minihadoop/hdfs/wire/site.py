@@ -24,7 +24,7 @@ def site_files(config: Config) -> dict[str, dict[str, str]]:
         "dfs.blocksize": block_size(config.hdfs),
         "dfs.replication": config.hdfs.replication,
         "dfs.client-write-packet-size": PACKET_SIZE,
-        "dfs.client.write.max-packets-in-flight": 32,
+        "dfs.client.write.max-packets-in-flight": 48,
         # Else a write fails when a node dies and none is spare. The NameNode makes up for it later.
         "dfs.client.block.write.replace-datanode-on-failure.best-effort": "true",
     }

@@ -122,11 +122,11 @@ class TransferServer:
         names = [target.id.name for target in request.targets]
         if not (located.open and names and set(names) <= set(located.nodes)):
             raise LeaseLost(f"Block {block.id} is not being written to those nodes.")
-        nodes = [endpoints[name] for name in names]
+        nodes, copy = [endpoints[name] for name in names], Block(id=block.id, stamp=block.stamp)
         try:
             async for offset, data, _ in self._reach.read(block, 0, block.size):
-                await send_packet(self._reach, nodes, block, offset, data, Packet.CONTINUE)
-            await send_packet(self._reach, nodes, block, block.size, b"", Packet.SYNC)
+                await send_packet(self._reach, nodes, copy, offset, data, Packet.CONTINUE)
+            await send_packet(self._reach, nodes, copy, block.size, b"", Packet.SYNC)
         except NodeFailed as failure:
             raise MissingBlock(f"Cannot copy block {block.id} to {failure}") from None
         await link.send(framing.delimited(pb.BlockReply(status=pb.SUCCESS)))
