@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import threading
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ _AMPLE_ROOM = 256 << 20
 class Volumes:
     def __init__(self, folders: list[Path], settings: Storage) -> None:
         self._sound: list[Volume] = []
+        self._joining = threading.Lock()  # with failover, two NameNodes greet at once
         # What is wrong with each folder that is out of use.
         self.failures: dict[str, str] = {}
         for folder in folders:
@@ -41,9 +43,10 @@ class Volumes:
         return iter(tuple(self._sound))
 
     def join(self, cluster_id: str) -> None:
-        for volume in self:
-            volume.relabel(cluster_id, self.storage_id)
-        self.cluster_id = cluster_id
+        with self._joining:
+            for volume in self:
+                volume.relabel(cluster_id, self.storage_id)
+            self.cluster_id = cluster_id
 
     def choose(self, size: int) -> Volume:
         roomy = [volume for volume in self if volume.remaining >= size]
