@@ -1,7 +1,7 @@
 """A stand-in for the official Python image, for machines that can reach no registry.
 
-It is Debian with Python, and a pip that installs from wheels inside the image. Making it takes a
-few minutes. To reuse one, run `python -m tests.compose.base_image TAG`, and name that tag (or
+It is Debian with Python, etcd and a pip that installs from wheels inside the image. Making it takes
+a few minutes. To reuse one, run `python -m tests.compose.base_image TAG`, and name that tag (or
 `python:3.11-slim`) in MINIHADOOP_TEST_BASE.
 """
 
@@ -18,9 +18,10 @@ SUITE, PYTHON_VERSION = "bookworm", "3.11"
 def make_base_image(tag):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     requirements = project["project"]["dependencies"] + project["build-system"]["requires"]
+    requirements += project["project"]["optional-dependencies"]["etcd"]
     with tempfile.TemporaryDirectory() as scratch:
         root, archive = Path(scratch, "root"), Path(scratch, "root.tar")
-        packages = "--include=python3,python3-venv,python-is-python3"
+        packages = "--include=python3,python3-venv,python-is-python3,etcd-server"
         run("debootstrap", "--variant=minbase", packages, SUITE, root, timeout=600)
         run(
             *(sys.executable, "-m", "pip", "download", "--only-binary=:all:"),

@@ -63,7 +63,7 @@ class Project:
         self.compose("--profile", "client", "down", "--volumes", "--remove-orphans")
         # The classic builder leaves the first stage behind as an image with no name.
         nameless = [image.id[7:19] for image in self.docker.images.list(filters={"dangling": True})]
-        tags = [self.name] if self.docker.images.list(self.name) else []
+        tags = [tag for tag in (self.name, f"{self.name}-ha") if self.docker.images.list(tag)]
         for image in (*tags, *set(nameless).intersection(self._built)):
             self.docker.images.remove(image)
         self._ports.close()

@@ -6,52 +6,24 @@ import json
 import os
 import random
 import re
-import shutil
 import sys
 import tarfile
-import uuid
 from collections import Counter
 from urllib.error import HTTPError
 from urllib.request import HTTPCookieProcessor, build_opener, urlopen
 
-import docker
 import pytest
 
 from minihadoop import FileSystem
 from minihadoop.common.config import load_config
-from tests.compose.base_image import make_base_image
 from tests.compose.project import Project
-from tests.support import minihadoop, require, run, wait_until
+from tests.support import minihadoop, run, wait_until
 
 pytestmark = [pytest.mark.external, pytest.mark.timeout(900)]
 
 HOST_USER = 4321 if os.getuid() == 0 else os.getuid()
 WORDS = random.Random(3).choices([f"word{n}" for n in range(500)], k=1_500_000)
 TEXT = "".join(" ".join(WORDS[at : at + 10]) + "\n" for at in range(0, len(WORDS), 10)).encode()
-
-
-@pytest.fixture(scope="module")
-def engine():
-    running = shutil.which("docker") and not run("docker", "info", check=False).returncode
-    require(running, "needs a running Docker")
-    client = docker.from_env(timeout=120)
-    yield client
-    client.close()
-
-
-@pytest.fixture(scope="module")
-def base_image(engine):
-    if given := os.environ.get("MINIHADOOP_TEST_BASE"):
-        yield given
-        return
-    require(
-        shutil.which("debootstrap") and os.getuid() == 0,
-        "needs root and debootstrap, or MINIHADOOP_TEST_BASE=python:3.11-slim",
-    )
-    tag = f"minihadoop-test-base-{uuid.uuid4().hex[:8]}"
-    make_base_image(tag)
-    yield tag
-    engine.images.remove(tag)
 
 
 @pytest.fixture(scope="module")
