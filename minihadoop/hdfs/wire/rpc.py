@@ -183,7 +183,8 @@ def _reply_header(call: pb.CallHeader, status: _Reply.Status.ValueType) -> pb.Re
 
 
 def _failure(call: pb.CallHeader, detail: _Reply.Detail.ValueType, error: JavaError) -> bytes:
-    header = _reply_header(call, _Reply.FATAL if detail >= _Reply.INVALID_HEADER else _Reply.ERROR)
+    # A refusal ends its connection too, but Rust hides the words of an error that is called fatal.
+    header = _reply_header(call, _Reply.FATAL if detail == _Reply.INVALID_HEADER else _Reply.ERROR)
     header.detail, header.java_class, header.message = detail, *error
     return _frame(header)
 
