@@ -178,3 +178,11 @@ def test_an_undeclared_impossible_request_fails_its_application_at_once():
     report = sim.report(job)
     assert (report.state, len(report.attempts)) == (State.FAILED, 1)
     assert "No node can ever hold" in report.diagnostics
+
+
+def test_masters_make_way_for_a_strict_request(simulate):
+    sim = simulate()
+    whole = Task(seconds=1, size=Resources(0, 4096), nodes=("node1", "node2"), strict=True)
+    jobs = [sim.submit([whole], max_attempts=5) for _ in range(3)]
+    sim.finish_all(60)
+    assert all(sim.report(job).succeeded for job in jobs)

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 
 from minihadoop.yarn.model import NOTHING, Request, Resources
+from minihadoop.yarn.resourcemanager.schedulers.demand import Demand
 from minihadoop.yarn.resourcemanager.schedulers.ledger import Ledger, decrement
 from minihadoop.yarn.resourcemanager.schedulers.nodes import Node
 from minihadoop.yarn.resourcemanager.schedulers.queues import Allocation, App, Queue
@@ -117,16 +118,28 @@ class Masters:
         """The masters that must restart elsewhere so that the oldest stuck application can run."""
         queues = self._ledger.queues.values()
         homeless = {size for q in queues for size in q.demanded_sizes if not self.has_home(size)}
-        if not homeless:
-            return []
-        for app in sorted((app for q in queues for app in q.hungry), key=attrgetter("arrival")):
-            for demand in app.demands:
-                if demand.size in homeless and not demand.is_master:
-                    ways = (self._clear(n, app, demand.size) for n in self._ledger.open_nodes)
-                    if found := [way for way in ways if way is not None]:
-                        # Its own master moves only when no other's will do.
-                        return min(found, key=lambda way: (_holds(way, app), len(way)))
+        stuck = [
+            (app, demand.size, nodes)
+            for queue in queues
+            for app in queue.hungry
+            for demand in app.demands
+            if not demand.is_master and (demand.strict or demand.size in homeless)
+            for nodes in self._choices(demand)
+            if not any(node.can_hold(demand.size) for node in nodes)
+        ]
+        for app, size, nodes in sorted(stuck, key=lambda each: each[0].arrival):
+            ways = (self._clear(node, app, size) for node in nodes)
+            if found := [way for way in ways if way is not None]:
+                # Its own master moves only when no other's will do.
+                return min(found, key=lambda way: (_holds(way, app), len(way)))
         return []
+
+    def _choices(self, demand: Demand) -> list[list[Node]]:
+        """The open nodes that could serve a demand or, if it is strict, each of its asks."""
+        open_nodes = self._ledger.open_nodes
+        if not demand.strict:
+            return [list(open_nodes)]
+        return [[node for node in ask.nodes if node in open_nodes] for ask in demand]
 
     def _clear(self, node: Node, app: App, size: Resources) -> list[Allocation] | None:
         """The fewest young masters whose leaving lets `node` hold `size`, if any will."""
