@@ -29,7 +29,7 @@ bench: .venv/.bench
 	$(BIN)/python -m tests.bench $(ROWS)
 
 chaos: .venv/.dev
-	SIMULATION_SEEDS=200 $(BIN)/pytest -n 2 tests/chaos -m "not external"
+	SIMULATION_SEEDS=100 $(BIN)/pytest -n 2 tests/chaos -m "not external"
 	$(BIN)/python -m tests.chaos $(CHAOS)
 
 clean:

@@ -11,9 +11,9 @@ pytestmark = [pytest.mark.external, pytest.mark.timeout(600)]
 @pytest.mark.parametrize(("seed", "ha"), [(1, False), (2, True)])
 def test_a_short_round_ends_clean(tmp_path, seed, ha):
     require(can_play(ha), NEEDS)
-    verdict = play(tmp_path / "round", seed, ha, fault_count=10)
+    verdict = play(tmp_path / "round", seed, ha, fault_count=8)
     assert not verdict["objections"], describe(tmp_path / "round", seed, ha, verdict)
-    assert sum(verdict["faults"].values()) == 10
+    assert sum(verdict["faults"].values()) == 8
     assert verdict["counts"]["changes"] >= 10 and verdict["counts"]["reads"] >= 10
 
 

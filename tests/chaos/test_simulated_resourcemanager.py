@@ -5,7 +5,7 @@ from collections import deque
 
 import pytest
 
-from minihadoop.yarn.messages import Launch, Started, Stop
+from minihadoop.yarn.messages import Launch, MasterHello, Started, Stop
 from minihadoop.yarn.model import NOTHING, Finished
 from minihadoop.yarn.reports import State
 from minihadoop.yarn.resourcemanager import reporting
@@ -23,7 +23,9 @@ def test_the_resourcemanager_neither_overcommits_nor_leaks_nor_starves(seed, mon
 
     class Lagging(deque):
         def __bool__(self):
-            return len(self) > 0 and not (stormy and dice.random() < 0.4)
+            lags = len(self) > 0 and stormy and dice.random() < 0.4
+            # A session begins only when its hello arrives, so nothing can overtake that.
+            return len(self) > 0 and (not lags or isinstance(self[0], MasterHello))
 
         def popleft(self):
             repeats = stormy and isinstance(self[0], REPEATABLE) and dice.random() < 0.2
