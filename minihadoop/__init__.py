@@ -10,6 +10,7 @@ os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 if TYPE_CHECKING:
+    from minihadoop.apps.spark.session import spark_session
     from minihadoop.cluster.mini import MiniCluster
     from minihadoop.common.errors import MiniHadoopError
     from minihadoop.hdfs.client import FileSystem
@@ -33,6 +34,7 @@ __all__ = [
     "Reducer",
     "batch",
     "formats",
+    "spark_session",
     "steps",
     "task_context",
 ]
@@ -51,6 +53,7 @@ _HOMES = {
     "Reducer": "mapreduce.api:Reducer",
     "batch": "mapreduce.api:batch",
     "formats": "mapreduce.formats:",
+    "spark_session": "apps.spark.session:spark_session",
     "steps": "mapreduce.steps:",
     "task_context": "mapreduce.context:task_context",
 }

@@ -35,6 +35,7 @@ _COMMANDS = {
     "jobs": "submit example",
     "demo": "demo",
     "run": "run",
+    "spark": "spark-submit pyspark spark-sql spark-shell",
     "hdfs": "hdfs",
     "hadoop": "hadoop",
     "yarn": "yarn",
@@ -45,7 +46,7 @@ _COMMANDS = {
 @click.group(
     cls=LazyGroup,
     lazy={
-        name: f"minihadoop.cli.{module}:{name}"
+        name: f"minihadoop.cli.{module}:{name.replace('-', '_')}"
         for module, names in _COMMANDS.items()
         for name in names.split()
     },

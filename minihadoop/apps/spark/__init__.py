@@ -1,0 +1,1 @@
+"""Apache Spark on the cluster: its standalone master and workers as one YARN application."""
