@@ -9,7 +9,7 @@ demo: .venv/.runtime
 	$(BIN)/minihadoop demo
 
 test: .venv/.test
-	$(BIN)/pytest -n 2 --dist loadfile -m "not external"
+	$(BIN)/pytest -n 3 --dist loadfile -m "not external"
 
 test-external: .venv/.dev
 	$(BIN)/pytest -m external

@@ -1,7 +1,7 @@
 """A real Hadoop-style cluster in Python."""
 
 import os
-import pkgutil
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 # grpc reads these when it is first imported. Nothing here forks once it has used gRPC, so its
@@ -52,9 +52,9 @@ _HOMES = {
     "Pipeline": "mapreduce.pipeline:Pipeline",
     "Reducer": "mapreduce.api:Reducer",
     "batch": "mapreduce.api:batch",
-    "formats": "mapreduce.formats:",
+    "formats": "mapreduce.formats",
     "spark_session": "apps.spark.session:spark_session",
-    "steps": "mapreduce.steps:",
+    "steps": "mapreduce.steps",
     "task_context": "mapreduce.context:task_context",
 }
 
@@ -62,4 +62,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'minihadoop' has no attribute {name!r}")
-    return pkgutil.resolve_name(f"minihadoop.{_HOMES[name]}")
+    module, _, attribute = _HOMES[name].partition(":")
+    home = import_module(f"minihadoop.{module}")
+    return getattr(home, attribute) if attribute else home

@@ -17,7 +17,7 @@ import psutil
 from minihadoop import MiniCluster
 from tests.bench import compute_peers, inputs, seaweedfs
 from tests.bench.java_client import java_read, java_write
-from tests.bench.timing import best_seconds, pss_mb
+from tests.bench.timing import RUNS, best_seconds, pss_mb
 
 HERE = Path(__file__).parent
 USER_JOB = HERE / "user_job/wordcount.py"
@@ -159,10 +159,7 @@ def _time_put(source):
 
     def peer():
         with seaweedfs.running():
-            return best_seconds(
-                partial(seaweedfs.weed, "filer.copy", folder, f"{seaweedfs.FILER_URL}/in/"),
-                partial(seaweedfs.request, "DELETE", "/in?recursive=true"),
-            )
+            return seaweedfs.copy_seconds(folder, RUNS)
 
     with MiniCluster(nodes=3) as cluster:
         ours = best_seconds(partial(command, cluster, "hdfs", "dfs", "-put", folder, "/in"), check)
@@ -171,7 +168,17 @@ def _time_put(source):
 
 def put():
     """`-put` of 1 GB of random bytes"""
-    return _time_put("gigabyte")
+
+    def copies():
+        with tempfile.TemporaryDirectory(dir=inputs.FOLDER) as folder:
+            script = 'for n in 1 2 3; do cp --reflink=never "$0"/* "$1/$n"; done; sync'
+            return best_seconds(
+                partial(subprocess.run, ["sh", "-ec", script, inputs.local("gigabyte"), folder]),
+                lambda: [file.unlink() for file in Path(folder).iterdir()],
+            )
+
+    ours, peers = _time_put("gigabyte")
+    return ours, peers | {"three `cp` and a `sync`": copies}
 
 
 def small():
@@ -192,10 +199,15 @@ def cat():
 
     def peer():
         with seaweedfs.running():
-            seaweedfs.weed("filer.copy", file, f"{seaweedfs.FILER_URL}/in/")
-            return time_cat(
-                partial(seaweedfs.weed, "filer.cat", f"{seaweedfs.FILER_URL}/in/{file.name}")
-            )
+            seaweedfs.copy_seconds(file.parent, runs=1)
+            curl = [
+                "curl",
+                "-sf",
+                "--noproxy",
+                "*",
+                f"{seaweedfs.FILER_URL}/in/gigabyte/{file.name}",
+            ]
+            return time_cat(partial(subprocess.run, curl, stdout=subprocess.DEVNULL, check=True))
 
     with cluster_with("gigabyte") as cluster:
         ours = time_cat(partial(command, cluster, "hdfs", "dfs", "-cat", f"/in/{file.name}"))

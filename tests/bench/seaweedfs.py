@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.bench.timing import Missing
+from tests.bench.timing import Missing, best_seconds
 
 _MASTER, _FILER, _FIRST_VOLUME = 9533, 9588, 9581
 FILER_URL = f"http://127.0.0.1:{_FILER}"
@@ -26,8 +26,28 @@ def weed(*arguments, **options):
 
 
 def request(method, path, data=None):
-    with _direct.open(urllib.request.Request(FILER_URL + path, data, method=method)) as reply:
+    headers = {"Accept": "application/json"}
+    with _direct.open(
+        urllib.request.Request(FILER_URL + path, data, headers, method=method)
+    ) as reply:
         return reply.read()
+
+
+def copy_seconds(folder, runs):
+    """The least time that a whole copy of `folder` into /in took. The last copy stays.
+
+    `weed filer.copy` sometimes gives up and still exits with 0, so such runs are not counted.
+    """
+    size, seconds = sum(file.stat().st_size for file in folder.iterdir()), []
+    for _ in range(4 * runs):
+        request("DELETE", "/in?recursive=true")
+        took_s = best_seconds(lambda: weed("filer.copy", folder, f"{FILER_URL}/in/"), runs=1)
+        listing = json.loads(request("GET", f"/in/{folder.name}/?limit=100000"))
+        if sum(entry["FileSize"] for entry in listing["Entries"] or ()) == size:
+            seconds.append(took_s)
+        if len(seconds) == runs:
+            return min(seconds)
+    raise AssertionError("SeaweedFS keeps failing to copy the folder")
 
 
 @contextmanager

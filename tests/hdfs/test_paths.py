@@ -58,7 +58,7 @@ def test_resolve(given_path, path):
         ("/a/../..", "above the root"),
         ("/\udcff", "UTF-8"),
         ("file:///a", "Wrong FS"),
-        ("hdfs://localhost:9000/a", r"expected: hdfs://127\.0\.0\.1:18020.*hdfs\.aliases"),
+        ("hdfs://localhost:9000/a", r"expected: hdfs://127\.0\.0\.1:8020.*hdfs\.aliases"),
     ],
 )
 def test_resolve_refuses(given_path, message):

@@ -1,5 +1,6 @@
 import errno
 import os
+from contextlib import suppress
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -52,6 +53,13 @@ def test_an_outdated_replica_is_never_served(hdfs):
     hdfs.assert_every_replica_holds("/f", b"others")
 
 
+def content(replica):
+    """None if its DataNode has just moved or deleted it."""
+    with suppress(FileNotFoundError):
+        return replica.read_bytes()
+    return None
+
+
 @pytest.mark.parametrize("short_circuit", [False, True])
 @pytest.mark.parametrize("damage", [flip, cut_short, os.unlink])
 def test_a_reader_passes_over_a_bad_replica_which_is_then_repaired(hdfs, damage, short_circuit):
@@ -62,7 +70,7 @@ def test_a_reader_passes_over_a_bad_replica_which_is_then_repaired(hdfs, damage,
     config = replace(hdfs.config, hdfs=replace(hdfs.config.hdfs, short_circuit=short_circuit))
     with FileSystem(config, node=node) as fs:
         assert fs.read_bytes("/f") == DATA
-    wait_until(lambda: [file.read_bytes() for _, file in hdfs.replicas()] == [sound] * 3)
+    wait_until(lambda: [content(file) for _, file in hdfs.replicas()] == [sound] * 3)
 
 
 def test_when_all_replicas_are_bad_readers_are_told_and_the_copies_kept(hdfs):
@@ -107,7 +115,7 @@ def test_the_scanner_finds_rot_that_nobody_reads():
         sound = path.read_bytes()
         flip(path, 300_000)
         hdfs.await_replicas("/f", 2)
-        wait_until(lambda: path.exists() and path.read_bytes() == sound)
+        wait_until(lambda: content(path) == sound)
 
 
 def test_a_full_node_is_passed_over_and_a_full_cluster_is_an_error_that_deleting_cures():
