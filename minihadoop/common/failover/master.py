@@ -186,6 +186,8 @@ class Master:
                 await self.journal.measure()
                 if self.journal.epoch:
                     await self.journal.look()
+            if self.journal.epoch and self.journal.low_on_space:
+                await self._reclaim()  # changes are refused, so no failed write will prompt it
             if self.journal.epoch:
                 await self.journal.sync()
             await asyncio.sleep(_WATCH_S)

@@ -1,9 +1,9 @@
 import errno
 import os
-from contextlib import suppress
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
