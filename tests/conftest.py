@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import uuid
 
 import psutil
@@ -15,6 +16,8 @@ def isolated(tmp_path_factory):
     """Keep tests away from the user's own cluster, and check that they leave no process."""
     os.environ["MINIHADOOP_HOME"] = str(tmp_path_factory.mktemp("no-cluster"))
     os.environ.pop("MINIHADOOP_CONF", None)
+    # A run started in the background ignores Ctrl-C, as would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     mark = mark_descendants()
     yield
     _, leaked = psutil.wait_procs(marked_processes(mark), timeout=5)
