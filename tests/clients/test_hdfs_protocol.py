@@ -2,14 +2,13 @@
 
 import random
 import shutil
-from pathlib import Path
 
 import pytest
 from crc32c import crc32c
 
 from minihadoop import MiniCluster
 from minihadoop.hdfs.client.admin import Admin
-from tests.support import require, wait_until
+from tests.support import find, require, wait_until
 from tests.support.java import JavaFailed
 
 pytestmark = pytest.mark.external
@@ -178,7 +177,7 @@ def test_a_corrupt_replica_is_read_around_and_replaced(cluster, fs, folder, hado
     fs.write_bytes(path := f"{folder}/f", DATA)
     [block] = fs.block_locations(path)
     pattern = f"nodes/*/datanode/**/blk_{block.block_id}_*[0-9]"
-    for replica in sorted(Path(cluster.config.data_dir).glob(pattern))[:2]:
+    for replica in sorted(find(cluster.home, pattern))[:2]:
         with replica.open("r+b") as file:
             file.seek(2 * BLOCK)
             file.write(b"rot")

@@ -15,7 +15,7 @@ from minihadoop.mapreduce.containers import MASTER_ADDRESS
 from minihadoop.mapreduce.history.client import HistoryClient
 from minihadoop.proto.mapreduce_pb2 import SUCCEEDED
 from minihadoop.yarn.client import YarnClient, this_container
-from tests.support import wait_until
+from tests.support import find, wait_until
 from tests.support.jobs import Workbench
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
@@ -93,6 +93,10 @@ def assert_exact(bench, result):
     assert [name for name in bench.names() if not name.startswith("part-")] == ["_SUCCESS"]
     assert result.counters["MAP_INPUT_RECORDS"] == MAPS
     assert result.counters["REDUCE_OUTPUT_RECORDS"] == len(EXPECTED)
+
+
+def map_outputs(cluster, job, attempt="*"):
+    return find(cluster.home, f"nodes/*/nodemanager/apps/{job.application.id}/{attempt}.out")
 
 
 def master_of(stage):
@@ -180,8 +184,7 @@ def test_damaged_map_output_is_made_again(cluster, bench, stage):
         )
     )
     wait_until(lambda: job.status().maps.done == MAPS - 1)
-    attempts = job.id.replace("job", "attempt")
-    flipped, removed = (next(cluster.home.rglob(f"{attempts}_m_00000{n}_0.out")) for n in (1, 2))
+    [flipped], [removed] = (map_outputs(cluster, job, f"*_m_00000{n}_0") for n in (1, 2))
     flipped.write_bytes(flipped.read_bytes().replace(b"w1", b"w2"))
     removed.unlink()
     stage.release()
@@ -226,7 +229,7 @@ def test_a_killed_job_leaves_nothing(cluster, bench, stage):
     job.kill()
     assert not psutil.wait_procs(processes, timeout=30)[1]
     assert not bench.fs.exists(bench.output)
-    wait_until(lambda: not list(cluster.home.rglob(f"{job.application.id}/*.out")))
+    wait_until(lambda: not map_outputs(cluster, job))
 
 
 @pytest.mark.external

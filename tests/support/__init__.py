@@ -1,5 +1,6 @@
 """What tests of every part share."""
 
+import glob
 import os
 import subprocess
 import sys
@@ -20,6 +21,11 @@ def wait_until(condition, timeout_s=30.0, message=None):
             pytest.fail(message or f"{condition.__qualname__} was still false after {timeout_s} s")
         time.sleep(min(0.005 + waited_s / 10, 0.2))
     return result
+
+
+def find(folder, pattern):
+    """What matches in a tree that daemons are changing. Path.glob raises if a folder vanishes."""
+    return [Path(folder, name) for name in glob.glob(pattern, root_dir=folder, recursive=True)]
 
 
 def require(present, reason):

@@ -21,7 +21,7 @@ from minihadoop.yarn.client import (
     Resources,
     State,
 )
-from tests.support import ROOT, run, wait_until
+from tests.support import ROOT, find, run, wait_until
 from tests.yarn import programs
 from tests.yarn.programs import entry, is_alive, outcome, printed_pids, run_one, shell, start
 
@@ -129,7 +129,7 @@ def test_a_kill_ends_every_process_and_returns_everything(cluster, yarn, fs, fol
     folders = [
         f"nodes/*/nodemanager/{kind}/*{application.id[12:]}*" for kind in ("apps", "containers")
     ]
-    wait_until(lambda: not any(any(cluster.home.glob(pattern)) for pattern in folders))
+    wait_until(lambda: not any(find(cluster.home, pattern) for pattern in folders))
     audit = (cluster.home / "resourcemanager/audit.log").read_text().splitlines()
     ours = [line["op"] for line in map(json.loads, audit) if line.get("id") == application.id]
     assert ours == ["submit", "kill"]
@@ -198,7 +198,7 @@ def test_logs_are_followed_live_and_then_read_from_hdfs(cluster, yarn, tmp_path)
     assert programs.text_of(application) == f"first\n{rest}"
     assert programs.text_of(application, offset=-7) == "400000\n"
     assert programs.text_of(application, offset=1, limit=3) == "irs"
-    assert not list(cluster.home.glob(f"nodes/*/nodemanager/logs/{application.id}/*/stdout"))
+    assert not find(cluster.home, f"nodes/*/nodemanager/logs/{application.id}/*/stdout")
     with pytest.raises(PermissionError):
         yarn.as_user("bob").application(application.id).log_files()
 

@@ -1,5 +1,6 @@
 """Where a NodeManager keeps things on its disk."""
 
+import glob
 import logging
 import os
 import shutil
@@ -46,10 +47,12 @@ class Folders:
 
     def log_files(self, application_id: str) -> list[LogFile]:
         """Those with something in them."""
+        logs = self.app_logs(application_id)
         return [
-            LogFile(folder.name, self._node, name, status.st_size, int(status.st_mtime * 1000))
-            for folder in self.app_logs(application_id).glob("container_*")
-            for name, status in plain_files(folder)
+            LogFile(container, self._node, name, status.st_size, int(status.st_mtime * 1000))
+            # Not Path.glob, which raises if the folder is deleted as it looks.
+            for container in glob.glob("container_*", root_dir=logs)
+            for name, status in plain_files(logs / container)
             if status.st_size
         ]
 

@@ -13,7 +13,7 @@ from minihadoop.hdfs.datanode.attendant import REPORT_PAGE_ROWS
 from minihadoop.hdfs.errors import MissingBlock
 from minihadoop.hdfs.storage import data_folders
 from tests.faults.hdfs.harness import Hdfs, flip, noise
-from tests.support import minihadoop, require, run, wait_until
+from tests.support import find, minihadoop, require, run, wait_until
 
 DATA = noise(400_000)
 
@@ -140,7 +140,7 @@ def test_a_node_outlives_one_of_its_folders(tmp_path):
         lost, kept = data_folders(hdfs.config, "node1")
         assert len([*lost.glob("finished/*/*")]) == len([*kept.glob("finished/*/*")]) == 2
         lost.rename(tmp_path / "unplugged")
-        wait_until(lambda: len([*kept.glob("finished/*/*")]) == 4)
+        wait_until(lambda: len(find(kept, "finished/*/*")) == 4)
         assert str(lost) in hdfs.node("node1").failed_folders[0]
 
         (tmp_path / "unplugged").rename(lost)
