@@ -11,6 +11,8 @@ from minihadoop.proto.datanode_pb2 import Ack, Chunks
 
 # A call costs as much as moving some hundred kilobytes, so packets are large.
 PACKET_SIZE = 4 << 20
+# Packets of one file that may be on their way at once.
+WINDOW = 3
 
 
 def write_timeout_s(io_timeout_s: float, node_count: int) -> float:

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from minihadoop.proto import common_pb2 as minihadoop_dot_proto_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fminihadoop/proto/datanode.proto\x12\x0fminihadoop.hdfs\x1a\x1dminihadoop/proto/common.proto\"0\n\x05\x42lock\x12\n\n\x02id\x18\x01 \x01(\x04\x12\r\n\x05stamp\x18\x02 \x01(\x04\x12\x0c\n\x04size\x18\x03 \x01(\x04\"_\n\x08\x45ndpoint\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rack\x18\x02 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x03 \x01(\t\x12\x0f\n\x07\x66olders\x18\x04 \x03(\t\x12\x15\n\rtransfer_port\x18\x05 \x01(\r\"\x95\x02\n\x06Packet\x12\x10\n\x08\x62lock_id\x18\x01 \x01(\x04\x12\r\n\x05stamp\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0c\n\x04sums\x18\x04 \x01(\x0c\x12*\n\x04then\x18\x05 \x01(\x0e\x32\x1c.minihadoop.hdfs.Packet.Then\x12-\n\x08pipeline\x18\x06 \x03(\x0b\x32\x1b.minihadoop.hdfs.Packet.Hop\x12\x14\n\x0c\x61\x63knowledged\x18\x07 \x01(\x04\x1a$\n\x03Hop\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\"5\n\x04Then\x12\x0c\n\x08\x43ONTINUE\x10\x00\x12\t\n\x05\x46LUSH\x10\x01\x12\x08\n\x04SYNC\x10\x02\x12\n\n\x06\x46INISH\x10\x03\"R\n\x03\x41\x63k\x12\x13\n\x0b\x66\x61iled_node\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x11\n\tdisk_full\x18\x03 \x01(\x08\x12\x13\n\x0bunreachable\x18\x04 \x01(\x08\"7\n\x0bWholeBlocks\x12\x0b\n\x03ids\x18\x01 \x03(\x04\x12\r\n\x05sizes\x18\x02 \x03(\x04\x12\x0c\n\x04sums\x18\x03 \x01(\x0c\"Q\n\x0bReadRequest\x12%\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x16.minihadoop.hdfs.Block\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x04\"&\n\x06\x43hunks\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0c\n\x04sums\x18\x02 \x01(\x0c\"V\n\rReopenRequest\x12%\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x16.minihadoop.hdfs.Block\x12\x11\n\tnew_stamp\x18\x02 \x01(\x04\x12\x0b\n\x03\x63ut\x18\x03 \x01(\x08\"\x1a\n\x0b\x42lockDigest\x12\x0b\n\x03md5\x18\x01 \x01(\x0c\x32\x95\x03\n\x08\x44\x61taNode\x12\x30\n\x05Write\x12\x11.minihadoop.Frame\x1a\x14.minihadoop.hdfs.Ack\x12-\n\x05Store\x12\x11.minihadoop.Frame\x1a\x11.minihadoop.Empty\x12\x37\n\x04Read\x12\x1c.minihadoop.hdfs.ReadRequest\x1a\x11.minihadoop.Frame\x12@\n\x06Reopen\x12\x1e.minihadoop.hdfs.ReopenRequest\x1a\x16.minihadoop.hdfs.Block\x12\x31\n\x04Seal\x12\x16.minihadoop.hdfs.Block\x1a\x11.minihadoop.Empty\x12:\n\x07Suspect\x12\x1c.minihadoop.hdfs.ReadRequest\x1a\x11.minihadoop.Empty\x12>\n\x06\x44igest\x12\x16.minihadoop.hdfs.Block\x1a\x1c.minihadoop.hdfs.BlockDigestb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fminihadoop/proto/datanode.proto\x12\x0fminihadoop.hdfs\x1a\x1dminihadoop/proto/common.proto\"0\n\x05\x42lock\x12\n\n\x02id\x18\x01 \x01(\x04\x12\r\n\x05stamp\x18\x02 \x01(\x04\x12\x0c\n\x04size\x18\x03 \x01(\x04\"_\n\x08\x45ndpoint\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rack\x18\x02 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x03 \x01(\t\x12\x0f\n\x07\x66olders\x18\x04 \x03(\t\x12\x15\n\rtransfer_port\x18\x05 \x01(\r\"\xba\x02\n\x06Packet\x12\x10\n\x08\x62lock_id\x18\x01 \x01(\x04\x12\r\n\x05stamp\x18\x02 \x01(\x04\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x0c\n\x04sums\x18\x04 \x01(\x0c\x12*\n\x04then\x18\x05 \x01(\x0e\x32\x1c.minihadoop.hdfs.Packet.Then\x12-\n\x08pipeline\x18\x06 \x03(\x0b\x32\x1b.minihadoop.hdfs.Packet.Hop\x12\x14\n\x0c\x61\x63knowledged\x18\x07 \x01(\x04\x12#\n\x04loan\x18\x08 \x01(\x0b\x32\x15.minihadoop.hdfs.Loan\x1a$\n\x03Hop\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\"5\n\x04Then\x12\x0c\n\x08\x43ONTINUE\x10\x00\x12\t\n\x05\x46LUSH\x10\x01\x12\x08\n\x04SYNC\x10\x02\x12\n\n\x06\x46INISH\x10\x03\"S\n\x04Loan\x12\x0b\n\x03pid\x18\x01 \x01(\r\x12\x12\n\ndescriptor\x18\x02 \x01(\r\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0e\n\x06offset\x18\x04 \x01(\x04\x12\x0c\n\x04size\x18\x05 \x01(\x04\"i\n\x03\x41\x63k\x12\x13\n\x0b\x66\x61iled_node\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x11\n\tdisk_full\x18\x03 \x01(\x08\x12\x13\n\x0bunreachable\x18\x04 \x01(\x08\x12\x15\n\rneeds_payload\x18\x05 \x01(\x08\"7\n\x0bWholeBlocks\x12\x0b\n\x03ids\x18\x01 \x03(\x04\x12\r\n\x05sizes\x18\x02 \x03(\x04\x12\x0c\n\x04sums\x18\x03 \x01(\x0c\"Q\n\x0bReadRequest\x12%\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x16.minihadoop.hdfs.Block\x12\x0e\n\x06offset\x18\x02 \x01(\x04\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x04\"&\n\x06\x43hunks\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0c\n\x04sums\x18\x02 \x01(\x0c\"V\n\rReopenRequest\x12%\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x16.minihadoop.hdfs.Block\x12\x11\n\tnew_stamp\x18\x02 \x01(\x04\x12\x0b\n\x03\x63ut\x18\x03 \x01(\x08\"\x1a\n\x0b\x42lockDigest\x12\x0b\n\x03md5\x18\x01 \x01(\x0c\x32\x95\x03\n\x08\x44\x61taNode\x12\x30\n\x05Write\x12\x11.minihadoop.Frame\x1a\x14.minihadoop.hdfs.Ack\x12-\n\x05Store\x12\x11.minihadoop.Frame\x1a\x11.minihadoop.Empty\x12\x37\n\x04Read\x12\x1c.minihadoop.hdfs.ReadRequest\x1a\x11.minihadoop.Frame\x12@\n\x06Reopen\x12\x1e.minihadoop.hdfs.ReopenRequest\x1a\x16.minihadoop.hdfs.Block\x12\x31\n\x04Seal\x12\x16.minihadoop.hdfs.Block\x1a\x11.minihadoop.Empty\x12:\n\x07Suspect\x12\x1c.minihadoop.hdfs.ReadRequest\x1a\x11.minihadoop.Empty\x12>\n\x06\x44igest\x12\x16.minihadoop.hdfs.Block\x1a\x1c.minihadoop.hdfs.BlockDigestb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,23 +37,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENDPOINT']._serialized_start=133
   _globals['_ENDPOINT']._serialized_end=228
   _globals['_PACKET']._serialized_start=231
-  _globals['_PACKET']._serialized_end=508
-  _globals['_PACKET_HOP']._serialized_start=417
-  _globals['_PACKET_HOP']._serialized_end=453
-  _globals['_PACKET_THEN']._serialized_start=455
-  _globals['_PACKET_THEN']._serialized_end=508
-  _globals['_ACK']._serialized_start=510
-  _globals['_ACK']._serialized_end=592
-  _globals['_WHOLEBLOCKS']._serialized_start=594
-  _globals['_WHOLEBLOCKS']._serialized_end=649
-  _globals['_READREQUEST']._serialized_start=651
-  _globals['_READREQUEST']._serialized_end=732
-  _globals['_CHUNKS']._serialized_start=734
-  _globals['_CHUNKS']._serialized_end=772
-  _globals['_REOPENREQUEST']._serialized_start=774
-  _globals['_REOPENREQUEST']._serialized_end=860
-  _globals['_BLOCKDIGEST']._serialized_start=862
-  _globals['_BLOCKDIGEST']._serialized_end=888
-  _globals['_DATANODE']._serialized_start=891
-  _globals['_DATANODE']._serialized_end=1296
+  _globals['_PACKET']._serialized_end=545
+  _globals['_PACKET_HOP']._serialized_start=454
+  _globals['_PACKET_HOP']._serialized_end=490
+  _globals['_PACKET_THEN']._serialized_start=492
+  _globals['_PACKET_THEN']._serialized_end=545
+  _globals['_LOAN']._serialized_start=547
+  _globals['_LOAN']._serialized_end=630
+  _globals['_ACK']._serialized_start=632
+  _globals['_ACK']._serialized_end=737
+  _globals['_WHOLEBLOCKS']._serialized_start=739
+  _globals['_WHOLEBLOCKS']._serialized_end=794
+  _globals['_READREQUEST']._serialized_start=796
+  _globals['_READREQUEST']._serialized_end=877
+  _globals['_CHUNKS']._serialized_start=879
+  _globals['_CHUNKS']._serialized_end=917
+  _globals['_REOPENREQUEST']._serialized_start=919
+  _globals['_REOPENREQUEST']._serialized_end=1005
+  _globals['_BLOCKDIGEST']._serialized_start=1007
+  _globals['_BLOCKDIGEST']._serialized_end=1033
+  _globals['_DATANODE']._serialized_start=1036
+  _globals['_DATANODE']._serialized_end=1441
 # @@protoc_insertion_point(module_scope)

@@ -135,6 +135,7 @@ class Packet(_message.Message):
     THEN_FIELD_NUMBER: _builtins.int
     PIPELINE_FIELD_NUMBER: _builtins.int
     ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
+    LOAN_FIELD_NUMBER: _builtins.int
     block_id: _builtins.int
     stamp: _builtins.int
     offset: _builtins.int
@@ -146,6 +147,10 @@ class Packet(_message.Message):
     def pipeline(self) -> _containers.RepeatedCompositeFieldContainer[Global___Packet.Hop]:
         """The whole pipeline, so that the frame is forwarded as it came."""
 
+    @_builtins.property
+    def loan(self) -> Global___Loan:
+        """In place of a payload."""
+
     def __init__(
         self,
         *,
@@ -156,14 +161,48 @@ class Packet(_message.Message):
         then: Global___Packet.Then.ValueType = ...,
         pipeline: _abc.Iterable[Global___Packet.Hop] | None = ...,
         acknowledged: _builtins.int = ...,
+        loan: Global___Loan | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["loan", b"loan"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "block_id", b"block_id", "offset", b"offset", "pipeline", b"pipeline", "stamp", b"stamp", "sums", b"sums", "then", b"then"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "block_id", b"block_id", "loan", b"loan", "offset", b"offset", "pipeline", b"pipeline", "stamp", b"stamp", "sums", b"sums", "then", b"then"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Packet: _TypeAlias = Packet  # noqa: Y015
+
+@_typing.final
+class Loan(_message.Message):
+    """Bytes in a memory file of a process on the callee's machine."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PID_FIELD_NUMBER: _builtins.int
+    DESCRIPTOR_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    pid: _builtins.int
+    descriptor: _builtins.int
+    name: _builtins.str
+    offset: _builtins.int
+    size: _builtins.int
+    def __init__(
+        self,
+        *,
+        pid: _builtins.int = ...,
+        descriptor: _builtins.int = ...,
+        name: _builtins.str = ...,
+        offset: _builtins.int = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["descriptor", b"descriptor", "name", b"name", "offset", b"offset", "pid", b"pid", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Loan: _TypeAlias = Loan  # noqa: Y015
 
 @_typing.final
 class Ack(_message.Message):
@@ -173,12 +212,15 @@ class Ack(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     DISK_FULL_FIELD_NUMBER: _builtins.int
     UNREACHABLE_FIELD_NUMBER: _builtins.int
+    NEEDS_PAYLOAD_FIELD_NUMBER: _builtins.int
     failed_node: _builtins.str
     """Empty when every node from the callee on has the packet."""
     reason: _builtins.str
     disk_full: _builtins.bool
     unreachable: _builtins.bool
     """It did not answer, rather than refuse."""
+    needs_payload: _builtins.bool
+    """The node is sound, but cannot reach the loan."""
     def __init__(
         self,
         *,
@@ -186,10 +228,11 @@ class Ack(_message.Message):
         reason: _builtins.str = ...,
         disk_full: _builtins.bool = ...,
         unreachable: _builtins.bool = ...,
+        needs_payload: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["disk_full", b"disk_full", "failed_node", b"failed_node", "reason", b"reason", "unreachable", b"unreachable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["disk_full", b"disk_full", "failed_node", b"failed_node", "needs_payload", b"needs_payload", "reason", b"reason", "unreachable", b"unreachable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -45,6 +45,7 @@ class Connection:
         self.node_name = node_name or ""
         known = (node for node in config.nodes if node.name == node_name)
         self._node = next(known, Node(node_name, rack="")) if node_name else None
+        self.may_lend = True  # until a DataNode proves unable to borrow
         self._lock = threading.Lock()
         self._channels: dict[Addresses, grpc.Channel] = {}
         self._stubs: dict[tuple[type, Addresses], Any] = {}
@@ -97,8 +98,9 @@ class Connection:
     def doubt(self, node: Endpoint) -> None:
         self._failed_at[node.name] = time.monotonic()
 
-    def may_read_disk_of(self, node: Endpoint) -> bool:
-        """A task reads only its own node's disk, even where all nodes share a machine."""
+    def is_beside(self, node: Endpoint) -> bool:
+        """Whether data may skip the network. A task is beside its own node alone, even where all
+        nodes share a machine."""
         config = self.config
         own = node.name == self.node_name if self.node_name else config.is_local
         return own and config.hdfs.short_circuit

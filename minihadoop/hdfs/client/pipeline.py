@@ -5,21 +5,18 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from minihadoop.common.disk import Buffer
 from minihadoop.common.rpc import backoff, pack, unpack
-from minihadoop.hdfs import checksums, packets
+from minihadoop.hdfs import checksums, loans, packets
 from minihadoop.hdfs.client.connection import FAILURES, Connection, caller
 from minihadoop.hdfs.client.status import BlockLocation, Endpoint, locations
 from minihadoop.hdfs.errors import NoDataNodes, os_error
 from minihadoop.proto import namenode_pb2 as pb
 from minihadoop.proto.common_pb2 import Frame
 from minihadoop.proto.datanode_pb2 import Ack, Block, Packet, ReopenRequest
-
-# Packets that may be on their way at once.
-_WINDOW = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +27,7 @@ class Grant:
     user: str
     path: str
     lease: pb.Lease
+    lender: loans.Lender = field(default_factory=loans.Lender)
 
 
 @dataclass(slots=True)
@@ -67,7 +65,7 @@ class Pipeline:
         self.size, self.unfinished = self.size + len(data), then != Packet.FINISH
         waiting = then != Packet.CONTINUE
         self._launch(packet, data, inline=waiting and not self._flights)
-        while len(self._flights) > (0 if waiting else _WINDOW - 1):
+        while len(self._flights) > (0 if waiting else packets.WINDOW - 1):
             ack = self._flights[0].outcome()
             if ack.failed_node:
                 self._recover(ack)
@@ -82,7 +80,10 @@ class Pipeline:
         )
         del packet.pipeline[:]
         packet.pipeline.extend(Packet.Hop(name=n.name, address=n.address) for n in self._nodes)
-        frame = pack(packet, data)
+        may_lend = self._connection.may_lend and self._connection.is_beside(self._nodes[0])
+        if loan := self._grant.lender.lend(data) if may_lend else None:
+            packet.loan.CopyFrom(loan)
+        frame = pack(packet) if loan else pack(packet, data)
         timeout_s = packets.write_timeout_s(self._config.io_timeout_s, len(self._nodes))
         write = partial(self._write, self._nodes[0], frame, timeout_s)
         future: Future[Ack] | None = None if inline else self._connection.submit(write)
@@ -98,15 +99,20 @@ class Pipeline:
 
     def _recover(self, ack: Ack) -> None:
         """Go back to the last acknowledged byte, and send the rest again without that node."""
-        self._faults[ack.failed_node] = ack
-        unacknowledged, self._flights = self._flights, deque()
-        if self._is_new and not self._acknowledged:
-            self._start_elsewhere()
-        else:
-            self._leave_out([ack])
+        unacknowledged = [_contents(flight.frame) for flight in self._flights]
+        self._flights.clear()
+        if ack.needs_payload:
+            self._connection.may_lend = False
             self._reopen()
-        for flight in unacknowledged:
-            self._launch(*unpack(Packet, flight.frame))
+        else:
+            self._faults[ack.failed_node] = ack
+            if self._is_new and not self._acknowledged:
+                self._start_elsewhere()
+            else:
+                self._leave_out([ack])
+                self._reopen()
+        for packet, data in unacknowledged:
+            self._launch(packet, data)
 
     def _start_elsewhere(self) -> None:
         while True:
@@ -162,6 +168,13 @@ class Pipeline:
     def _pause_or_give_up(self) -> None:
         self._pauses = self._pauses or backoff(self._config.io_patience_s)
         pause_or_give_up(self._pauses, self._grant.path, list(self._faults.values()))
+
+
+def _contents(frame: Frame) -> tuple[Packet, Buffer]:
+    packet, payload = unpack(Packet, frame)
+    data = loans.take_back(packet.loan) if packet.HasField("loan") else payload
+    packet.ClearField("loan")
+    return packet, data
 
 
 def pause_or_give_up(pauses: Iterator[float], path: str, faults: list[Ack]) -> None:

@@ -40,7 +40,7 @@ class BlockReader:
         self._files = [
             (node, replica_file.path(folder, block.block_id, block.stamp, block.length))
             for node in reversed(connection.nearest_first(block))
-            if connection.may_read_disk_of(node) and not block.is_open
+            if connection.is_beside(node) and not block.is_open
             for folder in node.folders
         ]
 

@@ -172,6 +172,7 @@ class FileWriter(io.BufferedIOBase):
 
     def _end(self) -> None:
         self.ending, self._buffer, self._pipeline = True, bytearray(), None
+        self._grant.lender.close()
         self._grant.connection.release(self._grant.lease.holder)
         super().close()
 

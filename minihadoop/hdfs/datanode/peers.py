@@ -16,6 +16,7 @@ from minihadoop.proto.datanode_pb2_grpc import DataNodeStub
 class Peers:
     def __init__(self, config: Config) -> None:
         self._config = config
+        self.are_beside = config.is_local
         self._stubs: dict[str, tuple[str, Any]] = {}  # by name: the address and the stub
 
     def stub(self, name: str, address: str) -> Any:

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from minihadoop.common.errors import InvalidRequest, MiniHadoopError
 from minihadoop.common.rpc import Context, pack, unpack
-from minihadoop.hdfs import checksums, packets
+from minihadoop.hdfs import checksums, loans, packets
 from minihadoop.hdfs.datanode.peers import Peers
 from minihadoop.hdfs.datanode.replica import Replica
 from minihadoop.hdfs.datanode.store import ReplicaStore
@@ -36,6 +36,11 @@ class DataNodeService:
 
     async def Write(self, frame: Frame, context: Context) -> pb.Ack:
         packet, data = unpack(pb.Packet, frame)
+        if packet.HasField("loan"):
+            try:
+                data = loans.borrow(packet.loan)
+            except OSError as error:
+                return pb.Ack(failed_node=self._name, reason=str(error), needs_payload=True)
         names = [hop.name for hop in packet.pipeline]
         if self._name not in names or len(packet.sums) != checksums.size_for(
             packet.offset, len(data)
@@ -47,6 +52,9 @@ class DataNodeService:
         downstream = pb.Ack()
         if rest:
             timeout_s = packets.write_timeout_s(self._io_timeout_s, len(rest))
+            if packet.HasField("loan") and not self._peers.are_beside:
+                packet.ClearField("loan")
+                frame = pack(packet, data)
             try:
                 peer = self._peers.stub(rest[0].name, rest[0].address)
                 downstream = await peer.Write(frame, timeout=timeout_s)
