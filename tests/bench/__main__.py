@@ -7,9 +7,11 @@ make bench ROWS="sort --alone" without the peers
 
 import argparse
 
+from tests.bench import rows, wide
 from tests.bench.growth import GROWTH
-from tests.bench.rows import ROWS
 from tests.bench.timing import Missing
+
+ROWS = rows.ROWS | wide.ROWS
 
 
 def against(name, ours, measure):

@@ -1,6 +1,6 @@
 """Hadoop, Spark and DuckDB on local files. Each is timed in a process of its own.
 
-python -m tests.bench.compute_peers PEER WORKLOAD FOLDER RUNS
+python -m tests.bench.compute_peers PEER WORKLOAD FOLDER RUNS [KEEP]
 """
 
 import os
@@ -14,10 +14,11 @@ from tests.bench.timing import RUNS, Missing, best_seconds
 from tests.support.java import hadoop_jars
 
 
-def seconds(peer, workload, folder, runs=RUNS):
+def seconds(peer, workload, folder, runs=RUNS, keep=""):
+    """With `keep`, the peer's output is left in that file."""
     if peer != "duckdb" and not shutil.which("javac"):
         raise Missing("install a JDK, 17 or newer")
-    command = [sys.executable, "-m", __name__, peer, workload, folder, str(runs)]
+    command = [sys.executable, "-m", __name__, peer, workload, folder, str(runs), keep]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return float(done.stdout.split()[-1])
@@ -56,6 +57,13 @@ def spark_rdd(workload, source, scratch):
         counts.map(lambda pair: f"{pair[0]}\t{pair[1]}").saveAsTextFile(str(out))
 
     return run
+
+
+def spark_workload(workload, source, scratch):
+    from tests.bench.workloads import WORKLOADS
+
+    context = spark_session().sparkContext
+    return lambda out: WORKLOADS[workload].spark(context, str(source)).saveAsTextFile(str(out))
 
 
 def spark_sql(workload, source, scratch):
@@ -102,10 +110,22 @@ def duckdb(workload, source, scratch):
     return run
 
 
-PEERS = {each.__name__: each for each in (hadoop, spark_rdd, spark_sql, spark_cold, duckdb)}
+PEERS = {
+    each.__name__: each
+    for each in (hadoop, spark_rdd, spark_workload, spark_sql, spark_cold, duckdb)
+}
 
-if __name__ == "__main__":
-    peer, workload, source, runs = sys.argv[1:]
+
+def main(peer, workload, source, runs, keep=""):
+    def clear():
+        if keep:
+            Path(keep).write_bytes(b"".join(part.read_bytes() for part in out.glob("part*")))
+        shutil.rmtree(out)
+
     with tempfile.TemporaryDirectory() as scratch:
         run, out = PEERS[peer](workload, Path(source), Path(scratch)), Path(scratch, "out")
-        print(best_seconds(lambda: run(out), lambda: shutil.rmtree(out), int(runs)))
+        print(best_seconds(lambda: run(out), clear, int(runs)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,6 +1,5 @@
 """The benchmark's inputs, made once and kept in .bench/, and the right answers for them."""
 
-import gzip
 import hashlib
 import os
 import shutil
@@ -11,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.bench.timing import Missing
+from tests.bench import tables
+from tests.bench.dictionary import dictionary
 
 FOLDER = Path(os.environ.get("MINIHADOOP_BENCH_DIR") or Path(__file__).parents[2] / ".bench")
-DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")
 
 
 def _tiny(folder):
@@ -22,10 +21,7 @@ def _tiny(folder):
 
 
 def _text(folder, copies=8):
-    """The GNU Collaborative International Dictionary of English: 40 MB, 5.4 million words."""
-    if not DICTIONARY.exists():
-        raise Missing("apt-get install dict-gcide")
-    text = gzip.decompress(DICTIONARY.read_bytes())
+    text = dictionary()
     for index in range(copies):
         (folder / f"part{index}.txt").write_bytes(text)
 
@@ -60,6 +56,7 @@ _MAKERS = {
     "records10": lambda folder: _records(folder, files=40),
     "gigabyte": _gigabyte,
     "small": _small_files,
+    **tables.MAKERS,
 }
 
 
