@@ -1,13 +1,11 @@
 """`minihadoop demo`: word count on a throwaway cluster."""
 
 import heapq
-from pydoc_data.topics import topics
 
 import click
 
 from minihadoop.cluster.mini import MiniCluster
 from minihadoop.common.units import format_size
-from minihadoop.examples import wordcount
 
 _BLOCK_SIZE = 64 << 10
 _TOP_WORDS = 10
@@ -16,6 +14,10 @@ _TOP_WORDS = 10
 @click.command()
 def demo() -> None:
     """Count the words of Python's language reference on a throwaway cluster."""
+    from pydoc_data.topics import topics
+
+    from minihadoop.examples import wordcount
+
     text = "\n".join(topics.values()).encode()
     click.echo("Starting a cluster of three nodes on two racks...")
     with MiniCluster(nodes=3, racks=2) as cluster:

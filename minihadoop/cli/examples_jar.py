@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import click
 
-from minihadoop.cli.more_examples import row_count
+from minihadoop.cli.commands import FAILURE
+from minihadoop.cli.examples import row_count
 from minihadoop.common.errors import MiniHadoopError
 from minihadoop.hdfs.client import FileSystem
 from minihadoop.mapreduce.client.log import wait_logging
@@ -97,7 +98,7 @@ def run_example(words: list[str]) -> int:
         problem = f"Unknown program '{words[0]}' chosen." if words else "Name an example program."
         listed = [f"  {program}: {summary}" for program, (*_, summary) in _PROGRAMS.items()]
         click.echo("\n".join([problem, "Valid program names are:", *listed]))
-        return 255
+        return FAILURE
     usage, counts, _ = _PROGRAMS[name]
     try:
         options = Options(rest, GENERIC)
@@ -110,6 +111,6 @@ def run_example(words: list[str]) -> int:
         return 1
     except (MiniHadoopError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
-        return 255
+        return FAILURE
     click.echo(f"Usage: {name} {usage}", err=True)
     return 2

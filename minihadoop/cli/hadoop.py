@@ -4,22 +4,19 @@ import os
 
 import click
 
-from minihadoop.cli.main import LazyGroup
+from minihadoop.cli.commands import LazyGroup, ignored_hadoop_options
 
 _COMMANDS = {
-    "fs": "fs:dfs",
-    "jar": "jar:jar",
-    "job": "mapred:job",
+    "fs": "cli.hdfs:dfs",
+    "jar": "cli.jar:jar",
+    "job": "cli.mapred:job",
     # Hadoop 1 had these here, and course scripts still do.
-    "dfs": "fs:dfs",
-    **{name: f"hdfs:{name}" for name in ("dfsadmin", "fsck", "balancer", "namenode")},
+    **{name: f"cli.hdfs:{name}" for name in ("dfs", "dfsadmin", "fsck", "balancer", "namenode")},
 }
 
 
-@click.group(
-    cls=LazyGroup, lazy={name: f"minihadoop.cli.{where}" for name, where in _COMMANDS.items()}
-)
-@click.option("--config", "--loglevel", multiple=True, hidden=True, expose_value=False)
+@click.group(cls=LazyGroup, lazy=_COMMANDS)
+@ignored_hadoop_options
 def hadoop() -> None:
     """Hadoop's `hadoop` command: fs, jar, job, version."""
 

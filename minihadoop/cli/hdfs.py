@@ -2,21 +2,12 @@
 
 import click
 
-from minihadoop.cli.fs import Verbatim, dfs
+from minihadoop.cli.commands import Verbatim, ignored_hadoop_options
 from minihadoop.cli.hadoop import classpath, version
 from minihadoop.common.errors import InvalidRequest
 
 
-def _tool(name: str, summary: str) -> Verbatim:
-    def run(words: list[str]) -> int:
-        from minihadoop.hdfs.shell.tools import run_tool
-
-        return run_tool(name, words)
-
-    return Verbatim(name, run, summary)
-
-
-def _namenode(words: list[str]) -> int:
+def format_namenode(words: list[str]) -> int:
     from minihadoop.cluster.storage import has_hdfs_data, wipe_hdfs
     from minihadoop.common.config import config_path, load_config
 
@@ -40,10 +31,17 @@ def _namenode(words: list[str]) -> int:
     return 0
 
 
+def _tool(name: str, summary: str) -> Verbatim:
+    return Verbatim(name, summary, "hdfs.shell.tools:run_tool", name)
+
+
+dfs = Verbatim("dfs", "Work with files: -ls, -put, -cat, -rm and the rest.", "cli.fs:run_shell")
 dfsadmin = _tool("dfsadmin", "Report on the cluster; set safe mode, quotas and node states.")
 fsck = _tool("fsck", "Check the blocks of files, and show where they are.")
 balancer = _tool("balancer", "Move blocks until the nodes are evenly full.")
-namenode = Verbatim("namenode", _namenode, "With -format -force, delete the whole file system.")
+namenode = Verbatim(
+    "namenode", "With -format -force, delete the whole file system.", "cli.hdfs:format_namenode"
+)
 getconf = _tool("getconf", "Print settings under Hadoop's names.")
 debug = _tool("debug", "Close a file whose writer is gone.")
 haadmin = _tool("haadmin", "Show which NameNode is active, or hand over to the other.")
@@ -51,7 +49,7 @@ _COMMANDS = [dfs, dfsadmin, haadmin, fsck, balancer, getconf, debug, namenode, v
 
 
 @click.group(commands=_COMMANDS, invoke_without_command=True, no_args_is_help=True)
-@click.option("--config", "--loglevel", multiple=True, hidden=True, expose_value=False)
+@ignored_hadoop_options
 @click.option(
     "--daemon",
     type=(

@@ -5,29 +5,25 @@ from pathlib import Path
 
 import click
 
-from minihadoop.cli.fs import Verbatim
+from minihadoop.cli.commands import FAILURE, Verbatim
+from minihadoop.cli.loading import load
 
-_FAILURE = 255  # Hadoop's -1
 _STREAMING_CLASSES = [f"org.apache.hadoop.streaming.{n}" for n in ("HadoopStreaming", "StreamJob")]
 
 
 def run_jar(words: list[str]) -> int:
     if not words or words[0].startswith("-"):
         click.echo("RunJar jarFile [mainClass] args...", err=True)
-        return _FAILURE
+        return FAILURE
     jar, *rest = words
     # A glob such as hadoop-streaming*.jar may have matched several.
     rest = rest[len(list(takewhile(lambda word: word.endswith(".jar"), rest))) :]
     name = Path(jar).name.lower()
     if "streaming" in name:
-        from minihadoop.cli.streaming import run_streaming
-
         is_main_class = bool(rest) and rest[0] in ("streamjob", *_STREAMING_CLASSES)
-        return run_streaming(rest[is_main_class:])
+        return int(load("cli.streaming:run_streaming")(rest[is_main_class:]))
     if "examples" in name:
-        from minihadoop.cli.examples_jar import run_example
-
-        return run_example(rest)
+        return int(load("cli.examples_jar:run_example")(rest))
     click.echo(
         f"Cannot run {jar}: minihadoop has no Java. It knows two jars by their names, "
         "hadoop-streaming*.jar and hadoop-mapreduce-examples*.jar.\n"
@@ -35,7 +31,7 @@ def run_jar(words: list[str]) -> int:
         "or as Python functions, for `minihadoop submit`.",
         err=True,
     )
-    return _FAILURE
+    return FAILURE
 
 
-jar = Verbatim("jar", run_jar, "Run Hadoop's streaming jar or its examples jar.")
+jar = Verbatim("jar", "Run Hadoop's streaming jar or its examples jar.", "cli.jar:run_jar")

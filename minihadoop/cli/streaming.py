@@ -2,7 +2,6 @@
 
 import click
 
-from minihadoop.cli.fs import Verbatim
 from minihadoop.common.config import load_config
 from minihadoop.common.errors import MiniHadoopError
 from minihadoop.hdfs.client import FileSystem
@@ -84,6 +83,3 @@ def _fail(code: int, message: str) -> int:
     log("ERROR", _LOGGER, message)
     click.echo("Streaming Command Failed!", err=True)
     return code
-
-
-streaming = Verbatim("streaming", run_streaming, "Run a job whose mapper and reducer are commands.")

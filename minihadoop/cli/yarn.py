@@ -3,17 +3,15 @@
 import re
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
 from minihadoop.cli import yarn_reports as show
-from minihadoop.cli.main import LazyGroup
+from minihadoop.cli.commands import FAILURE, LazyGroup, fail, ignored_hadoop_options
 from minihadoop.common.errors import MiniHadoopError
 from minihadoop.yarn import ids
 from minihadoop.yarn.client import ApplicationNotFound, NodeState, State, YarnClient
-
-FAILURE = 255  # Hadoop's -1
 
 _HADOOP_STATES = ["NEW", "NEW_SAVING", "SUBMITTED", *State]
 _ACTIVE_STATES = ["SUBMITTED", "ACCEPTED", "RUNNING"]
@@ -24,11 +22,6 @@ _SETTINGS = {"help_option_names": ["-help", "-h", "--help"], "token_normalize_fu
 def option(name: str, target: str | None = None, **settings: Any) -> Callable[[Any], Any]:
     """An option that takes one dash or two, as Hadoop's do."""
     return click.option(f"-{name}", f"--{name}", target or name.lower(), **settings)
-
-
-def fail(message: str) -> NoReturn:
-    click.echo(message, err=True)
-    sys.exit(FAILURE)
 
 
 class _Group(LazyGroup):
@@ -42,15 +35,15 @@ class _Group(LazyGroup):
 @click.group(
     cls=_Group,
     lazy={
-        "jar": "minihadoop.cli.jar:jar",
-        "logs": "minihadoop.cli.yarn_logs:logs",
-        "version": "minihadoop.cli.hadoop:version",
-        "classpath": "minihadoop.cli.hadoop:classpath",
+        "jar": "cli.jar:jar",
+        "logs": "cli.yarn_logs:logs",
+        "version": "cli.hadoop:version",
+        "classpath": "cli.hadoop:classpath",
     },
     invoke_without_command=True,
     no_args_is_help=True,
 )
-@click.option("--config", "--loglevel", multiple=True, hidden=True, expose_value=False)
+@ignored_hadoop_options
 @click.option(
     "--daemon",
     type=(click.Choice(["start", "stop"]), click.Choice(["resourcemanager", "nodemanager"])),

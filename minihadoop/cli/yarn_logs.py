@@ -9,7 +9,8 @@ from itertools import groupby
 import click
 
 from minihadoop.cli import yarn_reports as show
-from minihadoop.cli.yarn import command, fail, option
+from minihadoop.cli.commands import fail
+from minihadoop.cli.yarn import command, option
 from minihadoop.yarn.client import Application, ApplicationNotFound, LogChunk, LogFile, YarnClient
 
 

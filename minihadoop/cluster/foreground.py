@@ -21,7 +21,7 @@ from minihadoop.cluster.hadoop_home import (
 from minihadoop.cluster.layout import rack_name
 from minihadoop.cluster.machine import with_resources
 from minihadoop.cluster.processes import pid_of
-from minihadoop.cluster.roles import ROLES, DaemonId
+from minihadoop.cluster.roles import NO_STANDBY, ROLES, SECONDARY, DaemonId
 from minihadoop.common.config import Config, Node
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.lockfile import try_lock
@@ -46,8 +46,18 @@ def listed_node(config: Config, roles: Sequence[str], name: str | None) -> Node:
     raise ClusterError(f"{problem}. Pass --node with one of the config's nodes: {names}.")
 
 
-def listed_member(config: Config, role: str, name: str | None) -> str:
-    """With failover: `name` if it is one of `role`, or else a free one on this machine."""
+def listed_members(config: Config, roles: Sequence[str], name: str | None) -> dict[str, str]:
+    """With failover: which master or etcd member to be, for each of `roles` that has several."""
+    if not config.ha and {"etcd", SECONDARY} & set(roles):
+        raise ClusterError(NO_STANDBY)
+    if {"namenode", SECONDARY} <= set(roles):
+        raise ClusterError("Run namenode and secondarynamenode apart: they must not end together.")
+    members = {role: _member(config, role, name) for role in roles if config.members(role)}
+    return members | {"namenode": "nn2"} if SECONDARY in roles else members
+
+
+def _member(config: Config, role: str, name: str | None) -> str:
+    """`name` if it is one of `role`, or else a free one on this machine."""
     members = config.members(role)
     if name in members:
         return name

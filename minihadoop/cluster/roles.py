@@ -25,6 +25,13 @@ LOCAL_ROLES = tuple(name for name in ROLES if name != "tunnel")
 # The masters whose addresses are settings of the same names.
 MASTERS = ("namenode", "resourcemanager", "historyserver")
 
+# Hadoop's name, which we take for the NameNode nn2.
+SECONDARY = "secondarynamenode"
+NO_STANDBY = (
+    "This cluster has no standby masters and no etcd; its NameNode writes its own checkpoints. "
+    "`minihadoop up --ha`, or an `ha` section in the config, adds them."
+)
+
 
 class DaemonId(NamedTuple):
     role: str

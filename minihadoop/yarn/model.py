@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 from msgspec import Struct, field
 
+from minihadoop.common.text import counted
+
 
 class Resources(Struct, frozen=True, order=True, gc=False):
     cores: int
@@ -18,7 +20,7 @@ class Resources(Struct, frozen=True, order=True, gc=False):
         return Resources(self.cores - other.cores, self.memory_mb - other.memory_mb)
 
     def __str__(self) -> str:
-        return f"{self.memory_mb} MB and {self.cores} core{'s' * (self.cores != 1)}"
+        return f"{self.memory_mb} MB and {counted(self.cores, 'core')}"
 
     def fits_in(self, room: "Resources") -> bool:
         return self.cores <= room.cores and self.memory_mb <= room.memory_mb

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from minihadoop import Job, JobFailed, task_context
-from minihadoop.cli.main import minihadoop as command
+from minihadoop.cli.root import minihadoop as command
 from tests.support import minihadoop, wait_until
 from tests.support.jobs import Workbench
 

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from minihadoop import JobFailed
-from minihadoop.cli.jobs import example
+from minihadoop.cli.examples import example
 from tests.support.jobs import Workbench
 
 

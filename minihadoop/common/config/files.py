@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
-import yaml
 
 from minihadoop.common.config.root import Config
 from minihadoop.common.config.section import Section, Size
@@ -38,11 +37,10 @@ def load_config(path: str | Path | None = None) -> Config:
 
 def read_yaml(file: Path) -> dict[str, Any]:
     try:
-        with file.open("rb") as stream:
-            settings = yaml.safe_load(stream)
+        settings = msgspec.yaml.decode(file.read_bytes())
     except OSError as error:
         raise ConfigError(f"Cannot read the config file {file}: {error.strerror}.") from None
-    except yaml.YAMLError as error:
+    except msgspec.DecodeError as error:
         raise ConfigError(f"{file} is not valid YAML: {error}") from None
     if not isinstance(settings, dict | None):
         raise ConfigError(f"{file} must hold `name: value` settings.")

@@ -132,7 +132,7 @@ def test_history_outlives_its_server_and_catches_up():
 
 def test_the_server_and_the_command_load_no_arrow():
     code = (
-        "import sys, minihadoop.mapreduce.history.server, minihadoop.cli.mapred;"
+        "import sys, minihadoop.mapreduce.history.server, minihadoop.cli.mapred_job;"
         "print({'pyarrow', 'numpy'} & set(sys.modules))"
     )
     assert run(sys.executable, "-c", code).stdout == "set()\n"
