@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.columns import Column, Indices
-from minihadoop.mapreduce.records.keys import concat_sortable, sortable
 
 # What sorting a row, or making Python objects of it, takes besides its own bytes.
 ROW_OVERHEAD = 32
@@ -20,7 +19,7 @@ ROW_OVERHEAD = 32
 class Batch:
     keys: Column
     values: Column
-    # A sortable column, carried from the map's sort to the reducer's merge. Str keys need none.
+    # Tuples of what the job sorts by before the key: its group key, then its sort key.
     sort_keys: Column | None = None
 
     @classmethod
@@ -29,11 +28,8 @@ class Batch:
 
     @classmethod
     def concat(cls, batches: Sequence["Batch"]) -> "Batch":
-        keys = columns.concat([batch.keys for batch in batches])
-        values = columns.concat([batch.values for batch in batches])
-        if all(batch.sort_keys is None for batch in batches):
-            return cls(keys, values)
-        return cls(keys, values, concat_sortable([batch.sortable() for batch in batches]))
+        sides = zip(*(batch.columns() for batch in batches), strict=True)
+        return cls(*map(columns.concat, sides))
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -49,7 +45,15 @@ class Batch:
         return [self.keys, self.values, *([] if self.sort_keys is None else [self.sort_keys])]
 
     def sortable(self) -> Column:
-        return sortable(self.keys) if self.sort_keys is None else self.sort_keys
+        """All that the records are sorted by."""
+        if self.sort_keys is None:
+            return self.keys
+        return columns.tuple_column([self.sort_keys, self.keys])
+
+    def group_keys(self) -> Column:
+        """Only in a job that has a group key."""
+        assert self.sort_keys is not None
+        return self.sort_keys.field(0)
 
     @property
     def nbytes(self) -> int:

@@ -1,6 +1,6 @@
 """Sorted records as a reducer meets them: in slices, cut into groups."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,9 +9,7 @@ import numpy as np
 from minihadoop.mapreduce.records import columns, sorting
 from minihadoop.mapreduce.records.batch import Batch
 from minihadoop.mapreduce.records.columns import Column, Indices
-from minihadoop.mapreduce.records.keys import Encodings, sortable
-
-KeyFunction = Callable[[Column], Column]
+from minihadoop.mapreduce.records.keys import Encodings
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +36,7 @@ class Groups:
 
 
 def sorted_groups(
-    batches: Iterable[Batch], weight: int, group_by: KeyFunction | None = None
+    batches: Iterable[Batch], weight: int, *, by_group_key: bool = False
 ) -> Iterator[Groups]:
     """Sort each batch, and give it in slices of about `weight`.
 
@@ -52,8 +50,8 @@ def sorted_groups(
             rows = order[first:end]
             inside = starts[np.searchsorted(starts, first + 1) : np.searchsorted(starts, end)]
             heads = np.append(0, inside - first)
-            if group_by:
-                labels = sortable(group_by(columns.take(batch.keys, rows[heads])))
+            if by_group_key:
+                labels = columns.take(batch.group_keys(), rows[heads])
                 heads = heads[sorting.run_starts(labels)]
             else:
                 labels = columns.take(sort_keys, rows[[0, -1]])

@@ -1,23 +1,25 @@
 """One order for all keys: None, numbers by value, str, bytes, then tuples, field by field.
 
 Every key has an encoding whose bytes compare as the keys do, and keys that are equal in Python
-have the same one. A *sortable* column is what the sort and the merge work on. For str keys it is
-the keys themselves, which spares a copy; for all others it holds the encodings.
+have the same one. It defines the order. A column of one type is compared without it, and faster.
 """
 
 import math
 import numbers
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from minihadoop.mapreduce.errors import InvalidJob
 from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.columns import BYTES, FLOAT, INT, TEXT, Column
+
+Numbers = NDArray[np.uint64]
 
 END, NONE, NUMBER, STR, ODD_STR, BINARY, TUPLE = (bytes([tag]) for tag in range(7))
 _ESCAPED_END = END + b"\xff"
@@ -26,6 +28,7 @@ _ESCAPED_END = END + b"\xff"
 _NUMBER_LAYOUT = np.dtype([("tag", "u1"), ("nearest", ">u8"), ("rest", ">u2")])
 _SIGN = 1 << 63
 _REST_ZERO = 1 << 15
+_LARGEST = int(sys.float_info.max)
 
 
 def encode(key: object, *, nested: bool = False) -> bytes:
@@ -42,10 +45,9 @@ def encode(key: object, *, nested: bool = False) -> bytes:
         return NONE
     if isinstance(key, float | np.floating):
         return _encode_number(float(key), 0)
-    if isinstance(key, numbers.Integral | np.bool_):
+    if isinstance(key, int | np.bool_ | numbers.Integral):
         whole = int(key)
-        limit = int(sys.float_info.max)
-        nearest = float(max(-limit, min(whole, limit)))
+        nearest = float(max(-_LARGEST, min(whole, _LARGEST)))
         return _encode_number(nearest, whole - int(nearest))
     remedy = "Use a tuple." if isinstance(key, list | set) else "Convert it to one of those."
     raise InvalidJob(
@@ -72,29 +74,64 @@ def encode_column(keys: Column, *, nested: bool = False) -> Column:
     return pa.array([encode(key, nested=nested) for key in columns.to_python(keys)], BYTES)
 
 
-def sortable(keys: Column) -> Column:
-    return keys if keys.type == TEXT else encode_column(keys)
-
-
-def concat_sortable(parts: Sequence[Column]) -> Column:
-    if len({part.type for part in parts}) > 1:
-        parts = [encode_column(part) if part.type == TEXT else part for part in parts]
-    return columns.concat(parts)
+def comparable_fields(keys: Column) -> list[Column | Numbers]:
+    """Bytes columns and new arrays of numbers that, taken in turn, compare as the keys do."""
+    fields: list[Column] = []
+    for field in _flattened(keys):
+        if not any(map(field.equals, fields)):  # a group key often repeats a field of the key
+            fields.append(field)
+    return list(map(_comparable, fields))
 
 
 class Encodings:
-    """The rows of a sortable column, one at a time, for `bisect`."""
+    """The encodings of a column's keys, one at a time, for `bisect`."""
 
-    def __init__(self, column: Column) -> None:
-        self._tag = STR if column.type == TEXT else b""
-        offsets, data = columns.layout(column)
-        self._offsets, self._data = offsets.data, data.data
+    def __init__(self, keys: Column) -> None:
+        self._count, self._encode = len(keys), _row_encoder(keys, nested=False)
 
     def __len__(self) -> int:
-        return len(self._offsets) - 1
+        return self._count
 
     def __getitem__(self, row: int) -> bytes:
-        return self._tag + self._data[self._offsets[row] : self._offsets[row + 1]]
+        return self._encode(row)
+
+
+def _flattened(keys: Column) -> list[Column]:
+    if not columns.is_tuple(keys):
+        return [keys]
+    return [leaf for field in keys.flatten() for leaf in _flattened(field)]
+
+
+def _comparable(field: Column) -> Column | Numbers:
+    if field.type in (TEXT, BYTES):
+        return field.view(BYTES)
+    if field.type == FLOAT:
+        return _ordered_bits(field.to_numpy())
+    if field.type in (INT, pa.bool_()):
+        return field.cast(INT).to_numpy().view(np.uint64) ^ np.uint64(_SIGN)
+    return np.zeros(len(field), np.uint64) if field.type == pa.null() else encode_column(field)
+
+
+def _row_encoder(keys: Column, nested: bool) -> Callable[[int], bytes]:
+    if keys.type in (TEXT, BYTES):
+        tag = STR if keys.type == TEXT else BINARY
+        offsets, data = (each.data for each in columns.layout(keys))
+        return lambda row: _encode_bytes(tag, bytes(data[offsets[row] : offsets[row + 1]]), nested)
+    if keys.type in (INT, FLOAT):
+        numbers = keys.to_numpy().data
+        return lambda row: encode(numbers[row])
+    if columns.is_tuple(keys):
+        fields = [_row_encoder(field, nested=True) for field in keys.flatten()]
+        return lambda row: b"".join([TUPLE, *(field(row) for field in fields), END])
+    return lambda row: encode(columns.to_python(keys[row : row + 1])[0], nested=nested)
+
+
+def _ordered_bits(floats: NDArray[np.float64]) -> Numbers:
+    plain = floats + 0.0
+    plain[np.isnan(plain)] = math.nan
+    bits = plain.view(np.int64)
+    ordered: NDArray[np.int64] = bits ^ ((bits >> 63) | -_SIGN)
+    return ordered.view(np.uint64)
 
 
 def _encode_bytes(tag: bytes, raw: bytes, nested: bool) -> bytes:
@@ -115,17 +152,15 @@ def _encode_number(nearest: float, rest: int) -> bytes:
 
 
 def _encode_numbers(values: np.ndarray) -> Column:
-    nearest = values.astype(np.float64) + 0.0
+    nearest = values.astype(np.float64)
     rows = np.empty(len(values), _NUMBER_LAYOUT)
     rows["tag"] = NUMBER[0]
     if values.dtype == np.float64:
-        nearest[np.isnan(nearest)] = math.nan
         rows["rest"] = _REST_ZERO
     else:
         # The largest ints round up to 2**63, which wraps; the difference is right all the same.
         whole = np.where(nearest < _SIGN, nearest, -float(_SIGN)).astype(np.int64)
         rows["rest"] = values - whole + _REST_ZERO
-    bits = nearest.view(np.int64)
-    rows["nearest"] = (bits ^ ((bits >> 63) | -_SIGN)).view(np.uint64)
+    rows["nearest"] = _ordered_bits(nearest)
     offsets = np.arange(len(values) + 1) * _NUMBER_LAYOUT.itemsize
     return columns.from_layout(BYTES, offsets, rows.view(np.uint8))

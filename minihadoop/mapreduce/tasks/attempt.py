@@ -14,7 +14,7 @@ from minihadoop.mapreduce.context import Context
 from minihadoop.mapreduce.counters import Standard, messages_of
 from minihadoop.mapreduce.program import Program
 from minihadoop.mapreduce.records.batch import Batch
-from minihadoop.mapreduce.records.groups import Groups, KeyFunction, sorted_groups
+from minihadoop.mapreduce.records.groups import Groups, sorted_groups
 from minihadoop.mapreduce.records.merge import merge, narrow
 from minihadoop.mapreduce.records.runs import Run
 from minihadoop.mapreduce.shuffle.fetcher import Fetcher, Inbox
@@ -112,7 +112,7 @@ class Attempt:
         report([])
         runs = narrow(runs, budget.merge_width, budget.chunk, scratch / "merged", context.progress)
         failures: list[Exception] = []
-        slices = self._slices(runs, Arrangement(job).group_by, failures)
+        slices = self._slices(runs, job.group_key is not None, failures)
         with closing(slices):
             output = run_reducer(job.reduce_steps()[1], slices, context)
             _write(
@@ -122,14 +122,14 @@ class Attempt:
             raise failures[0]
 
     def _slices(
-        self, runs: list[Run], group_by: KeyFunction | None, failures: list[Exception]
+        self, runs: list[Run], by_group_key: bool, failures: list[Exception]
     ) -> Generator[Groups, None, None]:
         context, budget = self.context, self._site.budget
         total, merged = sum(run.size for run in runs), 0
         context.add(Standard.REDUCE_INPUT_GROUPS, 0)
         context.add(Standard.REDUCE_INPUT_RECORDS, 0)
         try:
-            for groups in sorted_groups(merge(runs), budget.slice, group_by):
+            for groups in sorted_groups(merge(runs), budget.slice, by_group_key=by_group_key):
                 context.add(Standard.REDUCE_INPUT_GROUPS, len(groups.starts) - groups.continues)
                 context.add(Standard.REDUCE_INPUT_RECORDS, len(groups.order))
                 yield groups

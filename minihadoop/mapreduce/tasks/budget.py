@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from minihadoop.common.config.mapreduce import MapReduceConfig
 from minihadoop.mapreduce.records.batch import ROW_OVERHEAD
-from minihadoop.mapreduce.records.sorting import MAX_ROWS
+from minihadoop.mapreduce.records.byte_sort import MAX_ROWS
 
 # Python, Arrow and the buffers of HDFS, before any record is held.
 _BASE_MB = 100

@@ -14,11 +14,12 @@ from minihadoop.mapreduce.context import Context
 from minihadoop.mapreduce.errors import InvalidJob
 from minihadoop.mapreduce.records import columns, tables
 from minihadoop.mapreduce.records.batch import Batch
-from minihadoop.mapreduce.records.groups import Groups, KeyFunction
+from minihadoop.mapreduce.records.groups import Groups
 from minihadoop.mapreduce.tasks.aggregates import aggregate
 from minihadoop.mapreduce.tasks.per_record import PerRecord, locate
 
 Sides = tuple[columns.Column, columns.Column]
+KeyFunction = Callable[[columns.Column], columns.Column]
 
 
 def run_mapper(step: Any, batches: Iterator[Batch], context: Context) -> Iterator[Batch]:

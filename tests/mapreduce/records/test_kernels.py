@@ -102,6 +102,7 @@ def test_every_nan_is_one_key_after_infinity():
     (other_nan,) = struct.unpack(">d", b"\xff" * 8)
     encoded = keys.encode_column(pa.array([math.nan, other_nan])).to_pylist()
     assert encoded == [keys.encode(other_nan)] * 2
+    assert sorting.sort(pa.array([other_nan, math.inf, math.nan])).starts.tolist() == [0, 1]
     assert encoded[0] > keys.encode(math.inf)
 
 
@@ -146,6 +147,37 @@ def test_the_sort_is_stable_and_finds_equal_keys(seed):
     ]
     rows = dice.choices(pool, k=dice.choice([1, 600, 4000, 20_000]))
     order, starts = sorting.sort(pa.array([b"sliced off", *rows], columns.BYTES)[1:])
+    assert order.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
+    assert [rows[row] for row in order[starts]] == sorted(set(rows))
+
+
+@seeded
+@given(key_lists, st.integers(0, 2**32))
+def test_keys_of_any_type_sort_as_their_encodings_do(some, seed):
+    rows = random.Random(seed).choices(some, k=40)
+    column = columns.from_python([rows[0], *rows])[1:]
+    encodings = [keys.encode(key) for key in rows]
+    order, starts = sorting.sort(column)
+    assert order.tolist() == sorted(range(len(rows)), key=encodings.__getitem__)
+    assert [encodings[row] for row in order[starts]] == sorted(set(encodings))
+    assert sorting.run_starts(columns.take(column, order)).tolist() == starts.tolist()
+    assert [keys.Encodings(column)[row] for row in range(len(rows))] == encodings
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_many_wide_tuples_sort_field_by_field(seed):
+    dice = random.Random(seed)
+    makers = [
+        lambda: dice.randint(-(2**63), 2**63 - 1),
+        lambda: dice.uniform(-1e9, 1e9),
+        lambda: dice.randint(0, 10**6),
+        lambda: f"shared/{dice.randint(0, 3)}/{'middle' * 12}/{dice.randint(0, 10**4)}",
+    ]
+    pools = [
+        [make() for _ in range(dice.choice([1, 3, 9000]))] for make in dice.choices(makers, k=4)
+    ]
+    rows = [tuple(map(dice.choice, pools)) for _ in range(9000)]
+    order, starts = sorting.sort(columns.from_python(rows))
     assert order.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
     assert [rows[row] for row in order[starts]] == sorted(set(rows))
 
