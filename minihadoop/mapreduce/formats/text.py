@@ -5,7 +5,7 @@ import pyarrow as pa
 from minihadoop.mapreduce.formats.codecs import Sink
 from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.batch import Batch
-from minihadoop.mapreduce.records.columns import BYTES, INT, JSON, PICKLED, TEXT, Column
+from minihadoop.mapreduce.records.columns import BYTES, FLOAT, INT, JSON, PICKLED, TEXT, Column
 
 
 class TextWriter:
@@ -37,6 +37,10 @@ def as_text(column: Column) -> Column:
         return column
     if column.type == INT:
         return column.cast(TEXT)
+    if column.type == FLOAT or columns.is_tuple(column):
+        texts = columns.from_python(list(map(str, columns.to_python(column))), str)
+        if texts.type == TEXT:
+            return texts
     return pa.array(list(map(text_of, columns.to_python(column))), BYTES)
 
 

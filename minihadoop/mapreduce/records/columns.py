@@ -13,12 +13,14 @@
 A column has no nulls, unless it is of the null type or they are fields of a row.
 """
 
-import array
 import json
 import pickle
+import struct
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import reduce
 from itertools import repeat
+from operator import iadd
 from typing import Any, TypeAlias
 
 import cloudpickle
@@ -40,6 +42,10 @@ JSON = pa.struct([("json", BYTES)])
 
 SCALAR_TYPES = frozenset({type(None), bool, int, float, str, bytes})
 
+_PROTOCOL = pickle.HIGHEST_PROTOCOL
+# What pickle raises for a value whose class has no importable name.
+_NAMELESS = pickle.PicklingError, AttributeError
+
 
 class Pickled(bytes):
     """A value as it was when it was yielded."""
@@ -54,14 +60,13 @@ def snapshot(value: object) -> object:
 
 def from_python(values: Sequence[Any], kind: type | None = None) -> Column:
     """`kind` spares a pass, when the caller knows it to be the exact type of every value."""
-    if kind is None and len(kinds := set(map(type, values))) == 1:
-        kind = kinds.pop()
+    kind = kind or _shared(list(map(type, values)))
     if kind is str and (column := _text_column(values)) is not None:
         return column
     if kind is int:
-        with suppress(ValueError):  # small counts are common, and convert four times as fast
-            return pa.array(np.frombuffer(bytes(values), np.uint8).astype(np.int64))
-        with suppress(OverflowError):
+        with suppress(ValueError):  # small counts are common, and convert fastest
+            return pa.array(np.frombuffer(bytearray(values), np.uint8).astype(np.int64))
+        with suppress(struct.error):
             return pa.Array.from_buffers(INT, len(values), [None, _buffer("q", values)])
     if kind is float:
         return pa.Array.from_buffers(FLOAT, len(values), [None, _buffer("d", values)])
@@ -71,9 +76,14 @@ def from_python(values: Sequence[Any], kind: type | None = None) -> Column:
         return pa.array(values, pa.bool_())
     if kind is type(None):
         return pa.nulls(len(values))
-    if kind is tuple and values[0] and len(set(map(len, values))) == 1:
-        return tuple_column([from_python(field) for field in zip(*values, strict=True)])
-    pickles = [value if type(value) is Pickled else _dumps(value) for value in values]
+    if kind is tuple and (fields := _fields(values)):
+        return tuple_column(list(map(from_python, fields)))
+    try:
+        pickles = [
+            each if type(each) is Pickled else pickle.dumps(each, _PROTOCOL) for each in values
+        ]
+    except _NAMELESS:
+        pickles = [each if type(each) is Pickled else _dumps(each) for each in values]
     return pa.StructArray.from_arrays([pa.array(pickles, BYTES)], ["pickle"])
 
 
@@ -82,7 +92,10 @@ def keys_from_python(keys: Sequence[Any]) -> Column:
     with suppress(TypeError):
         if (column := _text_column(keys)) is not None:
             return column
-    return from_python(keys)
+    kind = _shared(list(map(type, keys)))
+    if kind is tuple and (fields := _fields(keys)):
+        return tuple_column(list(map(keys_from_python, fields)))
+    return from_python(keys, kind)
 
 
 def to_python(column: Column) -> list[Any]:
@@ -231,8 +244,20 @@ def text_bytes(text: str) -> bytes | None:
     return None
 
 
+def _shared(items: list[Any]) -> Any:
+    """The item that fills the list, or None."""
+    return items[0] if items and items.count(items[0]) == len(items) else None
+
+
+def _fields(tuples: Sequence[tuple[Any, ...]]) -> list[list[Any]]:
+    """The first items, the second and so on. Nothing if the lengths differ."""
+    width = _shared(list(map(len, tuples))) or 0
+    flat: list[Any] = reduce(iadd, tuples, []) if width else []
+    return [flat[index::width] for index in range(width)]
+
+
 def _text_column(texts: Sequence[str]) -> Column | None:
-    """Encoding the texts as one is twice as fast as Arrow's conversion of each."""
+    """Encoded as one, which is as fast as Arrow's conversion, and keeps surrogate escapes."""
     joined = "\0".join(texts)
     try:
         raw: bytes | None = joined.encode()
@@ -243,7 +268,7 @@ def _text_column(texts: Sequence[str]) -> Column | None:
     gaps = np.flatnonzero(np.frombuffer(raw, np.uint8) == 0)
     if len(gaps) + 1 != len(texts):  # some hold a NUL of their own
         return pa.array(list(map(text_bytes, texts)), BYTES).view(TEXT)
-    data = raw.translate(None, b"\0")
+    data = raw.replace(b"\0", b"")
     return from_layout(TEXT, np.concatenate([[0], gaps - np.arange(len(gaps)), [len(data)]]), data)
 
 
@@ -276,7 +301,7 @@ def _loads_each(lines: list[bytes]) -> list[Any]:
 
 
 def _buffer(code: str, numbers: Sequence[Any]) -> Any:
-    return pa.py_buffer(array.array(code, numbers))
+    return pa.py_buffer(struct.pack(f"{len(numbers)}{code}", *numbers))
 
 
 def _column_type(kind: Any) -> Any:
@@ -299,6 +324,6 @@ def _as_pickled(column: Column) -> Column:
 
 def _dumps(value: object) -> bytes:
     try:
-        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    except (pickle.PicklingError, AttributeError):  # its class has no importable name
+        return pickle.dumps(value, _PROTOCOL)
+    except _NAMELESS:
         return bytes(cloudpickle.dumps(value))

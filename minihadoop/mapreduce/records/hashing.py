@@ -34,12 +34,14 @@ def hash_bytes(column: Column, seed: Hashes | int) -> Hashes:
         bounds = offsets[first : end + 1] - offsets[first]
         stretch = data[offsets[first] : offsets[end]].view(np.int8)
         powers, inverses = _powers(len(stretch).bit_length())
-        # 31 has an inverse modulo 2**32, so one running sum of byte / 31**position serves all rows.
-        sums = np.zeros(len(stretch) + 1, np.uint32)
-        terms = stretch.astype(np.uint32) * inverses[1 : len(stretch) + 1]
-        np.cumsum(terms, dtype=np.uint32, out=sums[1:])
-        hashes[first:end] *= powers[np.diff(bounds)]
-        hashes[first:end] += np.diff(sums[bounds]) * powers[bounds[1:]]
+        # 31 has an inverse modulo 2**32, so a byte's term, byte / 31**position, suits any row.
+        terms = np.zeros(len(stretch) + 1, np.uint32)
+        terms[:-1] = stretch
+        terms[:-1] *= inverses[1 : len(stretch) + 1]
+        lengths = np.diff(bounds)
+        sums = np.add.reduceat(terms, bounds[:-1], dtype=np.uint32) * (lengths > 0)
+        hashes[first:end] *= powers[lengths]
+        hashes[first:end] += sums * powers[bounds[1:]]
         first = end
     return hashes
 

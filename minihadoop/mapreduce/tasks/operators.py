@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,8 @@ def key_function(function: Callable[..., Any], *arguments: Any) -> KeyFunction:
     """A partitioner, sort key or grouping key, as a function of a whole column of keys."""
     if takes_batches(function):
         return lambda keys: columns.from_arrow(function(keys, *arguments))
-    return lambda keys: columns.from_python(
-        [function(key, *arguments) for key in columns.to_python(keys)]
+    return lambda keys: columns.keys_from_python(
+        list(map(function, columns.to_python(keys), *map(repeat, arguments)))
     )
 
 
@@ -53,9 +54,8 @@ def _run(step: Any, method: str, stream: Iterator[Any], context: Context) -> Ite
     if inspect.isclass(step):
         step = step()
     elif isinstance(step, Stateful):
-        step = copy.deepcopy(
-            step
-        )  # a combiner starts afresh for each spill, and may be the reducer
+        # A combiner starts afresh for each spill, and may be the reducer.
+        step = copy.deepcopy(step)
     stateful = isinstance(step, Stateful)
     function = getattr(step, method) if stateful else step
     if stateful:
