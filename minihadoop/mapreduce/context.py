@@ -12,7 +12,7 @@ from minihadoop.mapreduce.counters import MAX_COUNTERS, MAX_NAME_LENGTH, Counter
 from minihadoop.mapreduce.errors import InvalidJob
 
 if TYPE_CHECKING:
-    from minihadoop.hdfs.client import FileSystem
+    from minihadoop.hdfs.client import FileStatus, FileSystem
 
 _current: ContextVar["Context"] = ContextVar("task context")
 
@@ -43,6 +43,7 @@ class Context:
     # The rest is the framework's.
     counters: Tally[CounterKey] = field(default_factory=Tally)
     shuffled: Tally[str] = field(default_factory=Tally)  # bytes, by the node they came from
+    located: "FileStatus | None" = None  # the input file, with its blocks
     fraction_done: float = 0.0
     beats: int = 0
     pending_records: Iterator[Any] = field(default_factory=lambda: iter(()))
@@ -50,8 +51,9 @@ class Context:
     def count(self, group: str, name: str, amount: int = 1) -> None:
         """Add to a counter of the job's own."""
         key = str(group), str(name)
-        too_many = len(self.counters) >= MAX_COUNTERS
-        if key not in self.counters and (too_many or max(map(len, key)) > MAX_NAME_LENGTH):
+        if key not in self.counters and (
+            len(self.counters) >= MAX_COUNTERS or max(map(len, key)) > MAX_NAME_LENGTH
+        ):
             raise InvalidJob(
                 f"A job may have {MAX_COUNTERS} counters, with names of {MAX_NAME_LENGTH} "
                 f"characters; {key!r:.250} is past that. Count such things in its output."

@@ -195,6 +195,50 @@ class PathRequest(_message.Message):
 Global___PathRequest: _TypeAlias = PathRequest  # noqa: Y015
 
 @_typing.final
+class PathRequests(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CALLER_FIELD_NUMBER: _builtins.int
+    EACH_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def caller(self) -> Global___Caller: ...
+    @_builtins.property
+    def each(self) -> _containers.RepeatedCompositeFieldContainer[Global___PathRequest]: ...
+    def __init__(
+        self,
+        *,
+        caller: Global___Caller | None = ...,
+        each: _abc.Iterable[Global___PathRequest] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "each", b"each"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PathRequests: _TypeAlias = PathRequests  # noqa: Y015
+
+@_typing.final
+class Listings(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EACH_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def each(self) -> _containers.RepeatedCompositeFieldContainer[Global___Listing]: ...
+    def __init__(
+        self,
+        *,
+        each: _abc.Iterable[Global___Listing] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["each", b"each"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Listings: _TypeAlias = Listings  # noqa: Y015
+
+@_typing.final
 class Listing(_message.Message):
     """An entry without a name is the path itself."""
 

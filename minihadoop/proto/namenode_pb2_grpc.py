@@ -41,6 +41,11 @@ class NameNodeStub:
                 request_serializer=minihadoop_dot_proto_dot_namenode__pb2.PathRequest.SerializeToString,
                 response_deserializer=minihadoop_dot_proto_dot_namenode__pb2.Listing.FromString,
                 _registered_method=True)
+        self.StatMany = channel.unary_unary(
+                '/minihadoop.hdfs.NameNode/StatMany',
+                request_serializer=minihadoop_dot_proto_dot_namenode__pb2.PathRequests.SerializeToString,
+                response_deserializer=minihadoop_dot_proto_dot_namenode__pb2.Listings.FromString,
+                _registered_method=True)
         self.List = channel.unary_unary(
                 '/minihadoop.hdfs.NameNode/List',
                 request_serializer=minihadoop_dot_proto_dot_namenode__pb2.PathRequest.SerializeToString,
@@ -152,6 +157,12 @@ class NameNodeServicer:
     """Missing associated documentation comment in .proto file."""
 
     def Stat(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StatMany(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -293,6 +304,11 @@ def add_NameNodeServicer_to_server(servicer, server):
                     request_deserializer=minihadoop_dot_proto_dot_namenode__pb2.PathRequest.FromString,
                     response_serializer=minihadoop_dot_proto_dot_namenode__pb2.Listing.SerializeToString,
             ),
+            'StatMany': grpc.unary_unary_rpc_method_handler(
+                    servicer.StatMany,
+                    request_deserializer=minihadoop_dot_proto_dot_namenode__pb2.PathRequests.FromString,
+                    response_serializer=minihadoop_dot_proto_dot_namenode__pb2.Listings.SerializeToString,
+            ),
             'List': grpc.unary_unary_rpc_method_handler(
                     servicer.List,
                     request_deserializer=minihadoop_dot_proto_dot_namenode__pb2.PathRequest.FromString,
@@ -426,6 +442,33 @@ class NameNode:
             '/minihadoop.hdfs.NameNode/Stat',
             minihadoop_dot_proto_dot_namenode__pb2.PathRequest.SerializeToString,
             minihadoop_dot_proto_dot_namenode__pb2.Listing.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StatMany(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/minihadoop.hdfs.NameNode/StatMany',
+            minihadoop_dot_proto_dot_namenode__pb2.PathRequests.SerializeToString,
+            minihadoop_dot_proto_dot_namenode__pb2.Listings.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,6 +34,7 @@ class NameNodeStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> NameNodeAsyncStub: ...
     Stat: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.PathRequest, _namenode_pb2.Listing]
+    StatMany: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.PathRequests, _namenode_pb2.Listings]
     List: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.PathRequest, _namenode_pb2.Listing]
     Summarize: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.PathRequest, _namenode_pb2.Summary]
     CheckAccess: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.AccessRequest, _common_pb2.Empty]
@@ -62,6 +63,7 @@ class NameNodeStub:
 class NameNodeAsyncStub(NameNodeStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Stat: _aio.UnaryUnaryMultiCallable[_namenode_pb2.PathRequest, _namenode_pb2.Listing]  # type: ignore[assignment]
+    StatMany: _aio.UnaryUnaryMultiCallable[_namenode_pb2.PathRequests, _namenode_pb2.Listings]  # type: ignore[assignment]
     List: _aio.UnaryUnaryMultiCallable[_namenode_pb2.PathRequest, _namenode_pb2.Listing]  # type: ignore[assignment]
     Summarize: _aio.UnaryUnaryMultiCallable[_namenode_pb2.PathRequest, _namenode_pb2.Summary]  # type: ignore[assignment]
     CheckAccess: _aio.UnaryUnaryMultiCallable[_namenode_pb2.AccessRequest, _common_pb2.Empty]  # type: ignore[assignment]
@@ -93,6 +95,13 @@ class NameNodeServicer(metaclass=_abc_1.ABCMeta):
         request: _namenode_pb2.PathRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_namenode_pb2.Listing, _abc.Awaitable[_namenode_pb2.Listing]]: ...
+
+    @_abc_1.abstractmethod
+    def StatMany(
+        self,
+        request: _namenode_pb2.PathRequests,
+        context: _ServicerContext,
+    ) -> _typing.Union[_namenode_pb2.Listings, _abc.Awaitable[_namenode_pb2.Listings]]: ...
 
     @_abc_1.abstractmethod
     def List(

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, Self, TypeAlias
 
 from minihadoop.common.config import Config, Node, load_config
@@ -19,6 +20,7 @@ from minihadoop.proto.common_pb2 import Empty
 AnyPath: TypeAlias = str | os.PathLike[str]
 
 _ACCESS_BITS = {"r": 4, "w": 2, "x": 1, "-": 0}
+_STATS_PER_CALL = 200
 
 
 class Browser:
@@ -74,6 +76,18 @@ class Browser:
     def stat(self, path: AnyPath, *, locations: bool = False) -> FileStatus:
         request = self._about(path, locations)
         return next(statuses(request.path, self._connection.namenode.Stat(request)))
+
+    def stat_many(
+        self, paths: Iterable[AnyPath], *, locations: bool = False
+    ) -> Iterator[FileStatus]:
+        """`stat` of each path, in few calls."""
+        requests = (self._about(path, locations) for path in paths)
+        while page := list(islice(requests, _STATS_PER_CALL)):
+            asked = pb.PathRequests(caller=page[0].caller, each=page)
+            for request, listing in zip(
+                page, self._connection.namenode.StatMany(asked).each, strict=True
+            ):
+                yield from statuses(request.path, listing)
 
     def exists(self, path: AnyPath) -> bool:
         try:

@@ -33,6 +33,14 @@ class ClientService:
             request.caller, lambda user: views.listing(self._core, user, request, children=False)
         )
 
+    async def StatMany(self, request: pb.PathRequests, context: Context) -> pb.Listings:
+        def describe(user: User) -> pb.Listings:
+            _checked([each.path for each in request.each])
+            found = (views.listing(self._core, user, each, children=False) for each in request.each)
+            return pb.Listings(each=found)
+
+        return await self._read(request.caller, describe)
+
     async def List(self, request: pb.PathRequest, context: Context) -> pb.Listing:
         return await self._read(
             request.caller, lambda user: views.listing(self._core, user, request, children=True)

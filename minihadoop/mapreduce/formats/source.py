@@ -33,7 +33,9 @@ def read_from(piece: Piece, context: Context) -> Iterator[Chunk]:
 def read_range(piece: Piece, start: int, length: int, context: Context) -> Iterator[Chunk]:
     """Stored bytes from anywhere in the piece's file."""
     if length > 0:
-        for chunk in context.fs.read_range(piece.path, start, length, chunk_size=CHUNK_SIZE):
+        located = context.located
+        file = located if located and located.path == piece.path else piece.path
+        for chunk in context.fs.read_range(file, start, length, chunk_size=CHUNK_SIZE):
             context.add(Standard.HDFS_BYTES_READ, len(chunk))
             yield chunk
 

@@ -146,7 +146,9 @@ def map_pieces(program: Program, pieces: Sequence[Piece], context: Context) -> I
     total = max(1, sum(piece.length for piece in pieces))
 
     def records() -> Iterator[Batch]:
-        for piece in pieces:
+        files = context.fs.stat_many((piece.path for piece in pieces), locations=True)
+        for piece, file in zip(pieces, files, strict=True):
+            context.located = file
             _enter(piece, context)
             for batch in source.format.read(piece, context):
                 yield batch
