@@ -15,6 +15,7 @@ from minihadoop.common.config import Config
 from minihadoop.common.config.web import browser_key
 from minihadoop.common.peers import is_own_user
 from minihadoop.gateways.errors import RemoteError, is_api
+from minihadoop.hdfs.java_errors import ACCESS_CONTROL
 
 # No other site may frame, embed or sniff what we serve.
 _HEADERS = {
@@ -142,4 +143,4 @@ def _unauthenticated(message: str) -> RemoteError:
 
 
 def _forbidden(message: str) -> RemoteError:
-    return RemoteError(403, "org.apache.hadoop.security.AccessControlException", message)
+    return RemoteError(403, ACCESS_CONTROL, message)

@@ -10,8 +10,7 @@ from aiohttp import web
 from minihadoop.gateways.rest import VERSION_FIELDS, Api, Json, Query, elapsed_ms, one
 from minihadoop.gateways.yarn.applications import attempt_json
 from minihadoop.gateways.yarn.cluster import node_id
-from minihadoop.mapreduce.counters import tally_of
-from minihadoop.mapreduce.history.tasks import TaskRecord, durations
+from minihadoop.mapreduce.history.tasks import TaskRecord, durations, phase_tallies
 from minihadoop.proto.history_pb2 import JobRecord
 from minihadoop.proto.mapreduce_pb2 import SUCCEEDED, AttemptRecord, Counter, State
 from minihadoop.yarn.errors import ApplicationNotFound
@@ -97,10 +96,7 @@ def conf(query: Query) -> Json:
 @_jobs.route("/jobs/{job}/counters")
 def job_counters(query: Query) -> Json:
     record = _job(query)
-    finished = [task for task in query.backend.history.tasks(record.id) if task.winner]
-    maps, reduces = Tally[tuple[str, str]](), Tally[tuple[str, str]]()
-    for task in finished:
-        (maps if task.is_map else reduces).update(tally_of(task.counters))
+    maps, reduces = phase_tallies(query.backend.history.tasks(record.id))
 
     def values(counter: Counter) -> Json:
         key = counter.group, counter.name

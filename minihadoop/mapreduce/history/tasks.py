@@ -4,7 +4,7 @@ from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from minihadoop.mapreduce.counters import CounterKey, Counters, messages_of, tally_of
+from minihadoop.mapreduce.counters import CounterKey, Counters, messages_of
 from minihadoop.mapreduce.history import ids
 from minihadoop.proto.mapreduce_pb2 import RUNNING, SUCCEEDED, AttemptRecord, Counter, State
 
@@ -68,12 +68,19 @@ def tasks_of(attempts: Iterable[AttemptRecord]) -> list[TaskRecord]:
     return [TaskRecord(id, attempts) for id, attempts in grouped.items()]
 
 
-def phase_counters(tasks: Iterable[TaskRecord]) -> tuple[Counters, Counters]:
+def phase_tallies(tasks: Iterable[TaskRecord]) -> tuple[Tally[CounterKey], Tally[CounterKey]]:
     """The totals of the finished maps, and of the finished reducers."""
     maps, reduces = Tally[CounterKey](), Tally[CounterKey]()
     for task in tasks:
-        if task.winner:
-            (maps if task.is_map else reduces).update(tally_of(task.counters))
+        if winner := task.winner:
+            totals = maps if winner.is_map else reduces
+            for counter in winner.progress.counters:
+                totals[counter.group, counter.name] += counter.value
+    return maps, reduces
+
+
+def phase_counters(tasks: Iterable[TaskRecord]) -> tuple[Counters, Counters]:
+    maps, reduces = phase_tallies(tasks)
     return Counters(messages_of(maps)), Counters(messages_of(reduces))
 
 

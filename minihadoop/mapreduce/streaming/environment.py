@@ -5,6 +5,7 @@ from collections import defaultdict
 from string import Template
 
 from minihadoop.mapreduce.context import Context
+from minihadoop.mapreduce.history.ids import task_id
 from minihadoop.mapreduce.streaming.properties import Properties
 from minihadoop.mapreduce.streaming.steps import Command
 
@@ -39,14 +40,13 @@ def environment_of(command: Command, context: Context, base: dict[str, str]) -> 
 
 
 def _about_task(context: Context) -> dict[str, str]:
-    task = context.attempt_id.replace("attempt", "task", 1).rpartition("_")[0]
     facts = {
         "fs.defaultFS": context.fs.uri,
         "mapreduce.job.id": context.job_id,
         "mapreduce.job.user.name": context.fs.user,
         "mapreduce.job.maps": context.maps,
         "mapreduce.job.reduces": context.reducers,
-        "mapreduce.task.id": task,
+        "mapreduce.task.id": task_id(context.attempt_id),
         "mapreduce.task.attempt.id": context.attempt_id,
         "mapreduce.task.ismap": str(context.is_map).lower(),
         "mapreduce.task.partition": context.index,
