@@ -1,4 +1,4 @@
-"""What the REST interfaces of YARN and the history server share."""
+"""What the REST interfaces share."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -96,7 +96,13 @@ class _Handler:
             if not isinstance(error, MiniHadoopError):
                 raise
             raise not_found(str(error)) from None
-        return reply if isinstance(reply, web.Response) else web.json_response(reply)
+        return reply if isinstance(reply, web.Response) else json_response(reply)
+
+
+def json_response(reply: Json) -> web.Response:
+    """As aiohttp's, but fast enough not to hold up the loop for a long list."""
+    body = msgspec.json.encode(reply)
+    return web.Response(body=body, content_type="application/json", charset="utf-8")
 
 
 def one(candidates: Iterable[T], what: str) -> T:

@@ -8,13 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
-from msgspec.structs import asdict
-
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.gateways.errors import file_not_found
 from minihadoop.gateways.parameters import Parameters
+from minihadoop.gateways.rest import Json
 from minihadoop.gateways.webhdfs import shapes
-from minihadoop.gateways.webhdfs.shapes import Json
 from minihadoop.hdfs import paths
 from minihadoop.hdfs.checksums import HADOOP_CHUNK_SIZE
 from minihadoop.hdfs.client import BlockLocation, FileStatus, FileSystem
@@ -149,7 +147,7 @@ def _server_defaults(call: Call) -> Json:
     config = call.fs.config.hdfs
     return {
         "FsServerDefaults": {
-            "blockSize": config.block_size,
+            "blockSize": int(config.block_size),
             "replication": config.replication,
             "trashInterval": math.ceil(config.trash_interval_s / 60),
             "bytesPerChecksum": HADOOP_CHUNK_SIZE,
@@ -165,7 +163,7 @@ def _server_defaults(call: Call) -> Json:
 
 @_operation("GET", "GETSTATUS")
 def _usage(call: Call) -> Json:
-    return {"FsStatus": asdict(call.fs.usage())}
+    return {"FsStatus": call.fs.usage()}
 
 
 @_operation("GET", "GETDELEGATIONTOKEN")

@@ -8,6 +8,7 @@ from minihadoop.common.errors import InvalidRequest
 from minihadoop.gateways.backend import BACKEND
 from minihadoop.gateways.errors import file_not_found
 from minihadoop.gateways.parameters import Parameters
+from minihadoop.gateways.rest import json_response
 from minihadoop.gateways.webhdfs.operations import OPERATIONS, Call, normal_path
 from minihadoop.gateways.webhdfs.transfers import Transfers
 
@@ -32,7 +33,7 @@ def mount(app: web.Application) -> None:
             if request.method != hdrs.METH_GET:
                 raise
             raise file_not_found(f"File does not exist: {call.path}") from None
-        return web.Response() if reply is None else web.json_response(reply)
+        return web.Response() if reply is None else json_response(reply)
 
     app.router.add_route("*", PREFIX + r"{path:(?:/[\s\S]*)?}", handle, expect_handler=_hold_body)
 

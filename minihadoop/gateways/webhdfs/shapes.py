@@ -1,31 +1,48 @@
 """Files and blocks in WebHDFS's JSON. Java's client needs every field that is here."""
 
 from collections.abc import Iterable
-from typing import Any
+
+from msgspec import Struct
 
 from minihadoop.common.rpc.transport import split_address
+from minihadoop.gateways.rest import Json
 from minihadoop.hdfs.client import BlockLocation, FileStatus, Summary
 from minihadoop.hdfs.client.status import Endpoint
 
-Json = dict[str, Any]
+
+class _Status(Struct, rename="camel", gc=False):
+    """A quarter of a dict's size, which counts in a folder of a million entries."""
+
+    path_suffix: str
+    type: str
+    length: int
+    owner: str
+    group: str
+    permission: str
+    access_time: int
+    modification_time: int
+    block_size: int
+    replication: int
+    file_id: int
+    children_num: int
+    storage_policy: int = 0
 
 
-def file_status(status: FileStatus, asked_path: str) -> Json:
-    return {
-        "pathSuffix": "" if status.path == asked_path else status.name,
-        "type": "DIRECTORY" if status.is_dir else "FILE",
-        "length": status.size,
-        "owner": status.owner,
-        "group": status.group,
-        "permission": f"{status.mode:o}",
-        "accessTime": round(status.atime * 1000),
-        "modificationTime": round(status.mtime * 1000),
-        "blockSize": status.block_size,
-        "replication": status.replication,
-        "fileId": status.file_id,
-        "childrenNum": status.children,
-        "storagePolicy": 0,
-    }
+def file_status(status: FileStatus, asked_path: str) -> _Status:
+    return _Status(
+        path_suffix="" if status.path == asked_path else status.name,
+        type="DIRECTORY" if status.is_dir else "FILE",
+        length=status.size,
+        owner=status.owner,
+        group=status.group,
+        permission=f"{status.mode:o}",
+        access_time=round(status.atime * 1000),
+        modification_time=round(status.mtime * 1000),
+        block_size=status.block_size,
+        replication=status.replication,
+        file_id=status.file_id,
+        children_num=status.children,
+    )
 
 
 def file_statuses(statuses: Iterable[FileStatus], asked_path: str) -> Json:
