@@ -102,9 +102,12 @@ class History:
         self, query: AttemptQuery, context: Context
     ) -> AsyncIterator[AttemptPage]:
         after = ""
-        while page := await self._stored(self._store.attempts, query.job, query.prefix, after):
-            yield AttemptPage(attempts=page)
-            after = page[-1].id
+        while True:
+            page = await self._stored(self._store.attempts, query.job, query.prefix, after)
+            if not page.attempts:
+                return
+            yield page
+            after = page.attempts[-1].id
 
     async def follow_yarn(self) -> None:
         """Each connection begins with all that YARN knows, so nothing is missed between two."""

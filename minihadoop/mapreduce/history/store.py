@@ -17,7 +17,7 @@ from minihadoop.mapreduce.history import accounts
 from minihadoop.mapreduce.history.accounts import Account
 from minihadoop.mapreduce.history.errors import HistoryUnavailable
 from minihadoop.mapreduce.spec import job_id_of
-from minihadoop.proto.history_pb2 import JobQuery, JobRecord, JobUpdate
+from minihadoop.proto.history_pb2 import AttemptPage, JobQuery, JobRecord, JobUpdate
 from minihadoop.proto.mapreduce_pb2 import RUNNING, AttemptRecord
 from minihadoop.yarn.reports import ApplicationReport
 
@@ -122,15 +122,15 @@ class Store:
         )
         return [_summary(record) for (record,) in rows]
 
-    def attempts(self, job_id: str, prefix: str = "", after: str = "") -> list[AttemptRecord]:
+    def attempts(self, job_id: str, prefix: str = "", after: str = "") -> AttemptPage:
         """One page of those whose ids begin with `prefix` and come after `after`."""
         query = """SELECT record FROM attempts
                    WHERE job = ? AND id >= ? AND id < ? ORDER BY id"""
         least = max(prefix, after and after + "\1")
-        page, size = [], 0
+        page, size = AttemptPage(), 0
         with closing(self._db.execute(query, [job_id, least, prefix + "\x7f"])) as rows:
             for (record,) in rows:
-                page.append(AttemptRecord.FromString(record))
+                page.attempts.add().MergeFromString(record)
                 if (size := size + len(record)) >= PAGE_SIZE:
                     break
         return page

@@ -3,6 +3,7 @@
 from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from minihadoop.mapreduce.counters import CounterKey, Counters, messages_of
 from minihadoop.mapreduce.history import ids
@@ -22,7 +23,7 @@ class TaskRecord:
     def index(self) -> int:
         return self.attempts[0].index
 
-    @property
+    @cached_property
     def winner(self) -> AttemptRecord | None:
         """A later master may have run the task again; then it is that attempt that counted."""
         return next((each for each in reversed(self.attempts) if each.state == SUCCEEDED), None)
@@ -53,9 +54,10 @@ class TaskRecord:
 
     @property
     def _foremost(self) -> AttemptRecord:
+        if self.winner:
+            return self.winner
         running = [each for each in self.attempts if each.state == RUNNING]
-        furthest = max(running, key=lambda each: each.progress.fraction, default=None)
-        return self.winner or furthest or self.attempts[-1]
+        return max(running, key=lambda each: each.progress.fraction, default=self.attempts[-1])
 
 
 def tasks_of(attempts: Iterable[AttemptRecord]) -> list[TaskRecord]:

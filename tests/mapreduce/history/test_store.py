@@ -67,7 +67,8 @@ def report(final="UNDEFINED", number=1, finished_at=6, user="ada", **fields):
 
 
 def states(store):
-    return {each.id.removeprefix("attempt_1_0001_"): each.state for each in store.attempts(JOB)}
+    attempts = store.attempts(JOB).attempts
+    return {each.id.removeprefix("attempt_1_0001_"): each.state for each in attempts}
 
 
 def test_a_deposed_master_changes_nothing(store):
@@ -127,7 +128,7 @@ def test_only_ended_jobs_expire(store, tmp_path):
     assert numbers() == [6, 5, 4, 3]
     assert numbers(user="ada", limit=2) == [5, 4]
     assert numbers(running_only=True) == [6]
-    assert store.attempts(JOB) == []
+    assert store.attempts(JOB).attempts == []
     store.expire(now=145)
     assert numbers() == [6, 5]
 
@@ -136,7 +137,7 @@ def test_attempts_come_in_pages(store):
     maps = [attempt(f"m_{index}_0", error="x" * 1000) for index in range(5000)]
     store.record(update(*maps, attempt("r_0_0")))
     found, prefix = [], "attempt_1_0001_m_"
-    while page := store.attempts(JOB, prefix, found[-1].id if found else ""):
+    while page := store.attempts(JOB, prefix, found[-1].id if found else "").attempts:
         assert sum(each.ByteSize() for each in page[:-1]) < PAGE_SIZE
         found += page
     assert found == maps
@@ -148,7 +149,7 @@ def test_the_first_format_still_opens(tmp_path):
     with closing(Store(tmp_path / "history.db", LIMITS)) as store:
         job = store.account(JOB).job
         assert (job.status.state, job.output, job.settings["a"]) == (SUCCEEDED, "/out", "b")
-        assert store.attempts(JOB) == [attempt("m_0_0", SUCCEEDED, node="node1")]
+        assert store.attempts(JOB).attempts == [attempt("m_0_0", SUCCEEDED, node="node1")]
 
 
 def test_a_later_format_is_left_alone(tmp_path):
