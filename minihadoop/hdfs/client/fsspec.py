@@ -136,6 +136,14 @@ class MiniHadoopFileSystem(AbstractFileSystem):  # type: ignore[misc]
         start, end, _ = slice(start, end).indices(self.size(path))
         return b"".join(self.client.read_range(self._resolve(path), start, max(0, end - start)))
 
+    def pipe(self, path: Any, value: Any = None, mode: str = "overwrite", **options: Any) -> None:
+        """Many small files share calls and syncs."""
+        if self._intrans or not isinstance(path, dict):
+            super().pipe(path, value, mode=mode)
+        else:
+            files = ((self._resolve(name), data) for name, data in path.items())
+            self.client.write_many(files, overwrite=mode != "create")
+
     def pipe_file(self, path: str, value: bytes, mode: str = "overwrite", **options: Any) -> None:
         if self._intrans:
             super().pipe_file(path, value, mode)
@@ -149,24 +157,43 @@ class MiniHadoopFileSystem(AbstractFileSystem):  # type: ignore[misc]
             with self.open(path1, "rb") as source, self.open(path2, "wb") as target:
                 shutil.copyfileobj(source, target, _CHUNK)
 
+    def put(
+        self,
+        lpath: Any,
+        rpath: Any,
+        recursive: bool = False,
+        callback: Any = DEFAULT_CALLBACK,
+        maxdepth: int | None = None,
+        **options: Any,
+    ) -> None:
+        """Many small files share calls and syncs, unless a callback is to hear of each."""
+        deferred: list[tuple[str, str]] = []
+        if callback is DEFAULT_CALLBACK:
+            options["deferred"] = deferred
+        super().put(lpath, rpath, recursive, callback, maxdepth, **options)
+        self.client.put_many(deferred, overwrite=options.get("mode") != "create")
+
     def put_file(
         self,
         lpath: str,
         rpath: str,
         callback: Any = DEFAULT_CALLBACK,
         mode: str = "overwrite",
+        deferred: list[tuple[str, str]] | None = None,
         **options: Any,
     ) -> None:
         if os.path.isdir(lpath) or self._intrans:
             super().put_file(lpath, rpath, callback, mode)
-            return
-        callback.set_size(os.path.getsize(lpath))
-        self.client.put(
-            lpath,
-            self._resolve(rpath),
-            overwrite=mode != "create",
-            progress=callback.relative_update,
-        )
+        elif deferred is not None:
+            deferred.append((lpath, self._resolve(rpath)))
+        else:
+            callback.set_size(os.path.getsize(lpath))
+            self.client.put(
+                lpath,
+                self._resolve(rpath),
+                overwrite=mode != "create",
+                progress=callback.relative_update,
+            )
 
     def _open(self, path: str, mode: str = "rb", autocommit: bool = True, **options: Any) -> Any:
         if mode == "rb":

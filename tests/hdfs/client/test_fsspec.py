@@ -96,6 +96,26 @@ def test_ranges_appends_and_renames(spec, folder):
         spec.rm(f"{folder}/e")
 
 
+def test_many_files_at_once(spec, folder, tmp_path):
+    contents = {name: name.encode() for name in "abc"}
+    for name, data in contents.items():
+        (tmp_path / name).write_bytes(data)
+    progress = fsspec.Callback()
+    spec.put(f"{tmp_path}/", f"{folder}/put", recursive=True)
+    spec.put(f"{tmp_path}/*", f"{folder}/told/", callback=progress)
+    spec.pipe({f"{folder}/piped/{name}": data for name, data in contents.items()})
+    assert progress.value == 3
+    for way in ("put", "told", "piped"):
+        assert spec.cat(f"{folder}/{way}/*") == {
+            f"{folder}/{way}/{name}": data for name, data in contents.items()
+        }
+    with pytest.raises(FileExistsError):
+        spec.put(f"{tmp_path}/a", f"{folder}/put/b", mode="create")
+    with pytest.raises(FileExistsError):
+        spec.pipe({f"{folder}/put/b": b"new"}, mode="create")
+    assert spec.cat(f"{folder}/put/b") == b"b"
+
+
 def test_a_transaction_is_all_or_nothing(spec, folder):
     with pytest.raises(KeyError), spec.transaction:
         spec.pipe(f"{folder}/lost", b"x")
