@@ -16,11 +16,10 @@ from minihadoop.mapreduce.streaming.reporter import Reporter
 from minihadoop.mapreduce.streaming.steps import Command
 
 _DOCKER_FAILURES = (127, 137)  # it could not start the command, or killed it
-_PIPE_SIZE = 1 << 20
+_PIPE_SIZE, _LEAST_PIPE_SIZE = 1 << 20, 1 << 14
 _OUTPUT_CHUNK = 1 << 19
-# After moving this little, wait a moment: a command that flushes each line must not wake us
-# for each.
-_TRICKLE, _TRICKLE_PAUSE_S = 1 << 15, 0.002
+_MAX_PAUSE_S = 0.01
+_MAX_PAUSE_SHARE = 0.02  # of a command's time so far, so that a short one is not kept waiting
 
 
 def run_command(
@@ -57,7 +56,7 @@ def _exchange(
 ) -> Iterator[bytes]:
     stdin, stdout, stderr = process.stdin, process.stdout, process.stderr
     assert stdin and stdout and stderr
-    roomy = all(list(map(_prepare, (stdin, stdout, stderr))))
+    pace = _Pace(min(map(_prepare, (stdin, stdout, stderr))))
     unsent: memoryview | None = memoryview(b"")
     output: list[bytes] = []
     held = 0
@@ -66,12 +65,13 @@ def _exchange(
         selector.register(stdout, selectors.EVENT_READ)
         selector.register(stderr, selectors.EVENT_READ)
         while selector.get_map():
-            moved = 0
+            moved, may_rest = 0, True
             for key, _ in selector.select():
                 if key.fileobj is stdin:
                     unsent = unsent or next(chunks, None)
                     size = _write(key.fd, unsent) if unsent else 0
                     unsent = unsent[size:] if unsent and size else None
+                    may_rest &= bool(unsent)  # else the pipe has room for the next chunk
                 else:
                     data = os.read(key.fd, _PIPE_SIZE)
                     size = len(data)
@@ -82,25 +82,44 @@ def _exchange(
                         held += size
                 if not size:
                     selector.unregister(key.fileobj)
+                    may_rest = False
                     if key.fileobj is stdin:
                         stdin.close()
-                moved += size or _TRICKLE
+                moved += size
             context.progress()
+            pause_s = pace.pause_after(moved)
             if held >= _OUTPUT_CHUNK:
                 yield b"".join(output)
                 output, held = [], 0
-            elif moved < (_TRICKLE if roomy else _TRICKLE // 16):
-                time.sleep(_TRICKLE_PAUSE_S)
+            elif may_rest and pause_s:
+                time.sleep(pause_s)
     yield b"".join(output)
 
 
-def _prepare(pipe: IO[bytes]) -> bool:
-    """Returns whether the pipe could be enlarged, as only Linux allows, up to a user's quota."""
+class _Pace:
+    """A command reads and prints a few KB at a time, or a line. It must not wake us for each."""
+
+    def __init__(self, pipe_size: int) -> None:
+        self._enough = pipe_size // 4
+        self._began = time.monotonic()
+        self._total = 0
+
+    def pause_after(self, moved: int) -> float:
+        """The seconds in which the command, at its rate so far, moves enough to wake for."""
+        self._total += moved
+        if moved >= self._enough:
+            return 0
+        share = min(self._enough / max(self._total, 1), _MAX_PAUSE_SHARE)
+        return min(share * (time.monotonic() - self._began), _MAX_PAUSE_S)
+
+
+def _prepare(pipe: IO[bytes]) -> int:
+    """Returns the pipe's size. Only Linux allows a larger one, up to a user's quota."""
     os.set_blocking(pipe.fileno(), False)
     with suppress(AttributeError, PermissionError):
         fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
-        return True
-    return False
+        return _PIPE_SIZE
+    return _LEAST_PIPE_SIZE
 
 
 def _write(descriptor: int, data: memoryview) -> int:
