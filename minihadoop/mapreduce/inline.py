@@ -29,7 +29,7 @@ from minihadoop.mapreduce.splits import plan_splits
 from minihadoop.mapreduce.tasks.attempt import Attempt, Site
 from minihadoop.mapreduce.tasks.budget import Budget
 from minihadoop.mapreduce.tasks.sampling import sample_cuts
-from minihadoop.proto.mapreduce_pb2 import Assignment, MapOutput
+from minihadoop.proto.mapreduce_pb2 import Assignment, MapOutput, WorkerOrder
 
 _JOB_ID = "job_inline"
 _NODE = "inline"
@@ -61,9 +61,9 @@ def run_inline(job: Job, inputs: Inputs, output: HdfsPath, config: Config | None
                     MapOutput(index=assignment.index, attempt=assignment.attempt, node=_NODE)
                 )
             else:
-                for each in outputs:
-                    attempt.inbox.put(each)
-            files.extend((assignment.attempt, file) for file in attempt.run(program, _never_lost))
+                attempt.inbox.put(WorkerOrder(outputs=outputs))
+            success = attempt.run(program, _never_lost)
+            files.extend((assignment.attempt, file) for file in success.files)
             counters.update(attempt.context.counters)
 
         folder.claim()

@@ -211,21 +211,27 @@ class WorkerOrder(_message.Message):
 
     ASSIGNMENT_FIELD_NUMBER: _builtins.int
     OUTPUTS_FIELD_NUMBER: _builtins.int
+    EMPTY_MAPS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def assignment(self) -> Global___Assignment: ...
     @_builtins.property
     def outputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___MapOutput]:
         """For the running reducer. A later output of the same map replaces an earlier one."""
 
+    @_builtins.property
+    def empty_maps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Finished maps that have nothing for it."""
+
     def __init__(
         self,
         *,
         assignment: Global___Assignment | None = ...,
         outputs: _abc.Iterable[Global___MapOutput] | None = ...,
+        empty_maps: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["assignment", b"assignment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assignment", b"assignment", "outputs", b"outputs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assignment", b"assignment", "empty_maps", b"empty_maps", "outputs", b"outputs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -295,6 +301,9 @@ class Success(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FILES_FIELD_NUMBER: _builtins.int
+    EMPTY_PARTITIONS_FIELD_NUMBER: _builtins.int
+    empty_partitions: _builtins.bytes
+    """Of a map: bit n, little-endian, is set if it has nothing for reducer n."""
     @_builtins.property
     def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Names of the files written to the attempt's folder."""
@@ -303,10 +312,11 @@ class Success(_message.Message):
         self,
         *,
         files: _abc.Iterable[_builtins.str] | None = ...,
+        empty_partitions: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["empty_partitions", b"empty_partitions", "files", b"files"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -21,6 +21,7 @@ from minihadoop.mapreduce.appmaster.model import (
     Stop,
     Task,
 )
+from minihadoop.mapreduce.appmaster.outputs import Output, announce
 from minihadoop.mapreduce.appmaster.speculation import worst_straggler
 from minihadoop.mapreduce.counters import MAX_COUNTERS
 from minihadoop.mapreduce.splits import Split
@@ -33,7 +34,6 @@ from minihadoop.proto.mapreduce_pb2 import (
     Assignment,
     AttemptRecord,
     JobStatus,
-    MapOutput,
     State,
     WorkerOrder,
     WorkerReport,
@@ -70,7 +70,7 @@ class JobCore:
         self._map_backlog = Backlog(self._nodes, self._commands.append)
         self._reduce_backlog = Backlog(self._nodes, self._commands.append)
         self._slots: dict[str, Slot] = {}
-        self._outputs: dict[str, MapOutput] = {}  # of the winning maps, by attempt
+        self._outputs: dict[str, Output] = {}  # of the winning maps, by attempt
         self._node_failures: Counter[str] = Counter()
         self._avoided: set[str] = set()
         self._alone_until: float | None = None
@@ -153,7 +153,7 @@ class JobCore:
             self._lose_output(map_attempt, f"{record.id} could not fetch its output.")
         if report.HasField("success"):
             record.files[:] = report.success.files
-            self._succeed(attempt)
+            self._succeed(attempt, report.success.empty_partitions)
         elif report.failure.lost_output:
             self._lose_output(report.failure.lost_output, report.failure.message)
             self._end(attempt, KILLED, report.failure.message)
@@ -179,7 +179,9 @@ class JobCore:
             if attempt.slot.node == node:
                 self._end(attempt, KILLED, f"Its node, {node}, was lost.")
         if len(self._reduce_backlog) or self._shuffling():
-            for output in [each for each in self._outputs.values() if each.node == node]:
+            for output in [
+                each.place for each in self._outputs.values() if each.place.node == node
+            ]:
                 self._lose_output(output.attempt, f"Its output was lost with {node}.")
         self._settle()
 
@@ -281,8 +283,9 @@ class JobCore:
         if not slot.launched:
             slot.launched = True
             self._commands.append(Launch(slot.container))
-        outputs = () if task.is_map else self._outputs.values()
-        self._send(slot, WorkerOrder(assignment=assignment, outputs=outputs))
+        order = announce(() if task.is_map else self._outputs.values(), task.index)
+        order.assignment.CopyFrom(assignment)
+        self._send(slot, order)
 
     def _make_way_for_maps(self) -> None:
         """Reducers that wait for a map must not hold every slot that it could run in."""
@@ -311,9 +314,9 @@ class JobCore:
 
     # How attempts end
 
-    def _succeed(self, attempt: Attempt) -> None:
+    def _succeed(self, attempt: Attempt, empty_partitions: bytes) -> None:
         task = attempt.task
-        self._crown(task, attempt.record)
+        self._crown(task, attempt.record, empty_partitions)
         self._end(attempt, SUCCEEDED)
         self._backlog(task).remove(task)
         for twin in list(task.running):
@@ -321,15 +324,13 @@ class JobCore:
         if self.ledger.distinct_counters() > 2 * MAX_COUNTERS:
             self.error = f"The job's tasks made over {MAX_COUNTERS} counters between them."
 
-    def _crown(self, task: Task, record: AttemptRecord) -> None:
+    def _crown(self, task: Task, record: AttemptRecord, empty_partitions: bytes = b"") -> None:
         task.winner = record
         if task.is_map:
             self._last_map_at = self._now
-            output = self._outputs[record.id] = MapOutput(
-                index=task.index, attempt=record.id, node=record.node, address=record.node_address
-            )
+            output = self._outputs[record.id] = Output.of(record, empty_partitions)
             for reducer in self._shuffling():
-                self._send(reducer.slot, WorkerOrder(outputs=[output]))
+                self._send(reducer.slot, announce([output], reducer.task.index))
 
     def _fail(self, attempt: Attempt, error: str, *, fatal: bool = False) -> None:
         task, node = attempt.task, attempt.slot.node
@@ -367,12 +368,12 @@ class JobCore:
     def _lose_output(self, map_attempt: str, why: str) -> None:
         if not (output := self._outputs.pop(map_attempt, None)):
             return  # another reducer said so first
-        task = self._maps[output.index]
+        task = self._maps[output.place.index]
         assert task.winner
         task.winner.state, task.winner.error = KILLED, why
         self.ledger.revoked(task.winner)
         task.winner, self._alone_until = None, None
-        task.failed_on.add(output.node)
+        task.failed_on.add(output.place.node)
         task.outputs_lost += 1
         self._map_backlog.add(task)
         if task.outputs_lost > 2 * self._tuning.max_attempts:

@@ -35,7 +35,7 @@ class Batch:
         return len(self.keys)
 
     def __getitem__(self, rows: slice) -> "Batch":
-        return Batch(*(column[rows] for column in self.columns()))
+        return Batch(*[column[rows] for column in self.columns()])
 
     def take(self, rows: Indices) -> "Batch":
         indices = pa.array(rows)

@@ -7,6 +7,8 @@ keys keep the order of their runs, so a reducer sees its values in the same orde
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -54,21 +56,22 @@ class _Cursor:
     def __init__(self, run: Run) -> None:
         self._chunks = read_run(run)
         self._upcoming = next(self._chunks, None)
-        self._loaded: deque[tuple[Batch, Encodings]] = deque()
+        self._loaded: deque[_Chunk] = deque()
         self._given = 0  # rows of the first loaded chunk
-        self._next_key = self.last_key = b""
+        self._next_key = b""  # no row that is still to give is less
 
     @property
     def has_more(self) -> bool:
         return self._upcoming is not None
 
+    @property
+    def last_key(self) -> bytes:
+        return self._loaded[-1].last_key
+
     def refill(self) -> bool:
         """Keep over half a chunk loaded, so that each round gives much. False when used up."""
         if self._upcoming is not None and self._runs_low():
-            keys = Encodings(self._upcoming.sortable())
-            self._next_key = self._next_key if self._loaded else keys[0]
-            self.last_key = keys[len(keys) - 1]
-            self._loaded.append((self._upcoming, keys))
+            self._loaded.append(_Chunk(self._upcoming))
             self._upcoming = next(self._chunks, None)
         return bool(self._loaded)
 
@@ -76,13 +79,13 @@ class _Cursor:
         """The loaded rows before `limit`, or all of them."""
         search = bisect_right if inclusive else bisect_left
         while self._loaded and (limit is None or self._next_key <= limit):
-            rows, keys = self._loaded[0]
-            first = self._given
-            end = self._given = len(keys) if limit is None else search(keys, limit, first)
+            chunk, first = self._loaded[0], self._given
+            count = len(chunk.rows)
+            end = self._given = count if limit is None else search(chunk.keys, limit, first)
             if first < end:
-                yield rows if end - first == len(keys) else rows[first:end]
-            if end < len(keys):
-                self._next_key = keys[end]
+                yield chunk.rows if end - first == count else chunk.rows[first:end]
+            if end < count:
+                self._next_key = chunk.keys[end]
                 return
             self._loaded.popleft()
             self._given = 0
@@ -90,4 +93,19 @@ class _Cursor:
     def _runs_low(self) -> bool:
         if len(self._loaded) != 1:
             return not self._loaded
-        return 2 * self._given >= len(self._loaded[0][1])
+        return 2 * self._given >= len(self._loaded[0].rows)
+
+
+@dataclass
+class _Chunk:
+    """Keys are looked at only on demand: a merge of runs that all fit in memory needs none."""
+
+    rows: Batch
+
+    @cached_property
+    def keys(self) -> Encodings:
+        return Encodings(self.rows.sortable())
+
+    @cached_property
+    def last_key(self) -> bytes:
+        return self.keys[len(self.rows) - 1]

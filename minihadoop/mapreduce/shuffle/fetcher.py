@@ -1,7 +1,7 @@
 """A reducer's side of the shuffle: gathering its run of every map's output on the local disk."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -16,10 +16,10 @@ from minihadoop.mapreduce.context import Context
 from minihadoop.mapreduce.counters import Standard
 from minihadoop.mapreduce.records.runs import Run
 from minihadoop.mapreduce.shuffle.layout import output_path, read_extents
-from minihadoop.proto.mapreduce_pb2 import FetchRequest, Manifest, MapOutput
+from minihadoop.proto.mapreduce_pb2 import FetchRequest, Manifest, MapOutput, WorkerOrder
 from minihadoop.proto.mapreduce_pb2_grpc import ShuffleStub
 
-Inbox: TypeAlias = SimpleQueue[MapOutput]
+Inbox: TypeAlias = SimpleQueue[WorkerOrder]
 Fetched = list[list[Run] | None]  # for each output asked for; None if it could not be had
 
 _PARALLEL_NODES = 5
@@ -49,12 +49,19 @@ class Fetcher:
 
         The master is told through `give_up` of those that cannot be had, and makes them again.
         """
-        runs: dict[int, list[Run]] = {}
+        runs: dict[int, Sequence[Run]] = {}
         wanted: dict[int, MapOutput] = {}
         failures: Counter[str] = Counter()
+        context.add(Standard.REDUCE_SHUFFLE_BYTES, 0)
         with ThreadPoolExecutor(_PARALLEL_NODES) as pool:
             while len(runs) < context.maps:
-                wanted |= {new.index: new for new in _drain(inbox) if new.index not in runs}
+                for news in _drain(inbox):
+                    wanted |= {new.index: new for new in news.outputs if new.index not in runs}
+                    empty = {index for index in news.empty_maps if index not in runs}
+                    runs |= dict.fromkeys(empty, ())
+                    for index in empty & wanted.keys():
+                        del wanted[index]
+                    context.add(Standard.SHUFFLED_MAPS, len(empty))
                 by_node: dict[str, list[MapOutput]] = defaultdict(list)
                 for output in wanted.values():
                     by_node[output.node].append(output)
@@ -126,7 +133,7 @@ class Fetcher:
         return fetched
 
 
-def _drain(inbox: Inbox) -> list[MapOutput]:
+def _drain(inbox: Inbox) -> list[WorkerOrder]:
     news = []
     with suppress(Empty):
         news.append(inbox.get(timeout=_PAUSE_S))

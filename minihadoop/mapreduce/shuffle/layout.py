@@ -8,11 +8,14 @@ reducer merges anyway, so that pass would only copy.
 import os
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import count
+from operator import add
 from pathlib import Path
 
 from crc32c import crc32c
 
+from minihadoop.common import disk
 from minihadoop.common.errors import InvalidRequest
 
 Extent = tuple[int, int]  # offset, size
@@ -28,21 +31,23 @@ def output_path(app_folder: Path, attempt: str) -> Path:
     return app_folder / f"{attempt}.out"
 
 
-def encode_index(spills: Sequence[Sequence[Extent]], partitions: int) -> bytes:
-    rows = (b"".join(_EXTENT.pack(*spill[part]) for spill in spills) for part in range(partitions))
-    index = b"".join(row + _CHECKSUM.pack(crc32c(row, part + 1)) for part, row in enumerate(rows))
-    return index + _TRAILER.pack(partitions, len(spills))
+def encode_index(spills: Sequence[Mapping[int, Extent]], partitions: int) -> bytes:
+    """Each spill gives the extents of the partitions that it has records for."""
+    rows = [bytes(_EXTENT.size * len(spills))] * partitions
+    for part in set[int]().union(*spills):
+        rows[part] = b"".join(_EXTENT.pack(*spill.get(part, (0, 0))) for spill in spills)
+    sums = map(_CHECKSUM.pack, map(crc32c, rows, count(1)))
+    return b"".join([*map(add, rows, sums), _TRAILER.pack(partitions, len(spills))])
 
 
 def read_extents(path: Path, partition: int) -> list[Extent] | None:
     """Where the partition's runs lie, or None if the file is missing or damaged."""
     try:
-        with path.open("rb", buffering=0) as file:
-            end = file.seek(-_TRAILER.size, os.SEEK_END)
-            partitions, spills = _TRAILER.unpack(file.read(_TRAILER.size))
+        with disk.opened(path) as file:
+            end = os.fstat(file).st_size - _TRAILER.size
+            partitions, spills = _TRAILER.unpack(os.pread(file, _TRAILER.size, end))
             row_size = spills * _EXTENT.size + _CHECKSUM.size
-            file.seek(end - (partitions - partition) * row_size)
-            row = file.read(min(row_size, end))
+            row = os.pread(file, min(row_size, end), end - (partitions - partition) * row_size)
     except (OSError, OverflowError):
         return None
     extents, checksum = row[: -_CHECKSUM.size], row[-_CHECKSUM.size :]

@@ -24,7 +24,15 @@ from minihadoop.mapreduce.tasks.budget import Budget
 from minihadoop.mapreduce.tasks.operators import run_mapper, run_reducer
 from minihadoop.mapreduce.tasks.parts import Parts
 from minihadoop.mapreduce.tasks.spills import Spiller
-from minihadoop.proto.mapreduce_pb2 import MAP, REDUCE, SHUFFLE, Assignment, Piece, Progress
+from minihadoop.proto.mapreduce_pb2 import (
+    MAP,
+    REDUCE,
+    SHUFFLE,
+    Assignment,
+    Piece,
+    Progress,
+    Success,
+)
 
 
 @dataclass(frozen=True)
@@ -59,24 +67,22 @@ class Attempt:
         if assignment.pieces:
             _enter(assignment.pieces[0], self.context)
 
-    def run(self, program: Program, report: Callable[[list[str]], None]) -> list[str]:
-        """Returns the names of the files written.
-
-        `report` is called when the shuffle ends, and with map outputs that cannot be fetched.
-        """
-        context, started = self.context, time.process_time()
+    def run(self, program: Program, report: Callable[[list[str]], None]) -> Success:
+        """`report` is called when the shuffle ends, and with map outputs that cannot be fetched."""
+        context, started, success = self.context, time.process_time(), Success()
         context.settings = program.job.settings
         with context.current(), Parts(program.job, context, self._assignment.work_folder) as parts:
             context.write = parts.write_pair
             if self._assignment.is_map:
-                self._map(program, parts)
+                success.empty_partitions = _all_but(self._map(program, parts), context.reducers)
             else:
                 with tempfile.TemporaryDirectory(dir=self._site.app_folder) as scratch:
                     self._reduce(program, parts, Path(scratch), report)
             parts.finish()
         context.add(Standard.CPU_MILLISECONDS, round(1000 * (time.process_time() - started)))
         context.fraction_done = 1.0
-        return parts.names
+        success.files.extend(parts.names)
+        return success
 
     def progress(self) -> Progress:
         """Any thread may ask."""
@@ -91,17 +97,18 @@ class Attempt:
             shuffled=dict(context.shuffled),
         )
 
-    def _map(self, program: Program, parts: Parts) -> None:
+    def _map(self, program: Program, parts: Parts) -> set[int]:
+        """Returns the partitions that it has records for."""
         context, job = self.context, program.job
         output = map_pieces(program, self._assignment.pieces, context)
         output = _counted(output, Standard.MAP_OUTPUT_RECORDS, context)
         if not job.reducers:
             _write(output, parts, job.empty_parts)
-            return
+            return set()
         arrangement = Arrangement(job, self._assignment.cuts)
         spiller = Spiller(arrangement, job.reduce_steps()[0], self._site.budget, context)
         with output_path(self._site.app_folder, context.attempt_id).open("wb") as file:
-            spiller.write(output, file)
+            return spiller.write(output, file)
 
     def _reduce(
         self, program: Program, parts: Parts, scratch: Path, report: Callable[[list[str]], None]
@@ -159,6 +166,11 @@ def map_pieces(program: Program, pieces: Sequence[Piece], context: Context) -> I
     for mapper in source.mappers:
         batches = run_mapper(mapper, batches, context)
     return batches
+
+
+def _all_but(partitions: set[int], count: int) -> bytes:
+    bits = (1 << count) - 1 - sum(1 << partition for partition in partitions)
+    return bits.to_bytes(-(-count // 8), "little")
 
 
 def _enter(piece: Piece, context: Context) -> None:

@@ -1,7 +1,8 @@
 """The end of a map that has reducers: combine, sort, partition and spill."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import BinaryIO
 
 import numpy as np
@@ -11,6 +12,7 @@ from minihadoop.mapreduce.counters import Standard
 from minihadoop.mapreduce.job import ReduceStep
 from minihadoop.mapreduce.records import sorting
 from minihadoop.mapreduce.records.batch import Batch
+from minihadoop.mapreduce.records.columns import Indices
 from minihadoop.mapreduce.records.groups import sorted_groups
 from minihadoop.mapreduce.records.runs import write_run
 from minihadoop.mapreduce.records.sorting import Sorting
@@ -35,8 +37,11 @@ class Spiller:
         self._budget = budget
         self._context = context
 
-    def write(self, batches: Iterator[Batch], file: BinaryIO) -> None:
-        """Write all of a map's output to `file`. Each record meets the combiner exactly once."""
+    def write(self, batches: Iterator[Batch], file: BinaryIO) -> set[int]:
+        """Write all of a map's output to `file`, and return the partitions that have some.
+
+        Each record meets the combiner exactly once.
+        """
         spills, held, weight = [], [], 0
         limit = self._first_limit()
         for batch in batches:
@@ -51,6 +56,7 @@ class Spiller:
             spills.append(self._spill(held, file))
         file.write(encode_index(spills, self._arrangement.partitions))
         self._context.add(Standard.MAP_OUTPUT_MATERIALIZED_BYTES, file.tell())
+        return set[int]().union(*spills)
 
     def _first_limit(self) -> int:
         """Small spills reuse warm memory. Large ones combine better, and keep the runs few."""
@@ -68,24 +74,28 @@ class Spiller:
         for first in range(0, len(batch), rows):
             yield self._arrangement.with_sort_keys(batch[first : first + rows])
 
-    def _spill(self, held: list[Batch], file: BinaryIO) -> list[Extent]:
-        """Write one run for each partition, and empty `held`."""
+    def _spill(self, held: list[Batch], file: BinaryIO) -> dict[int, Extent]:
+        """Write one run for each partition that has records, and empty `held`."""
         batch = Batch.concat(held)
         held.clear()
         if self._combiner:
             combined = self._combine(batch)
             if combined is None:
-                return [(0, 0)] * self._arrangement.partitions
+                return {}
             batch, by_key = combined
         else:
             by_key = sorting.sort(batch.sortable())
         order, bounds = self._arrangement.partition(batch, by_key)
-        cuts = np.union1d(bounds, batch.stretches(order, self._budget.chunk))
         self._context.add(Standard.SPILLED_RECORDS, len(batch))
-        return [
-            write_run(file, (batch.take(order[a:b]) for a, b in pairwise(cuts[first : last + 1])))
-            for first, last in pairwise(np.searchsorted(cuts, bounds))
-        ]
+        # Stretches are copied into order one at a time, and then cut where partitions end.
+        stretches = batch.stretches(order, self._budget.chunk)
+        cuts = np.union1d(bounds, stretches)
+        owners = np.searchsorted(bounds, cuts[:-1], "right") - 1
+        chunks = zip(owners.tolist(), _cut(batch, order, stretches, cuts), strict=True)
+        return {
+            partition: write_run(file, (chunk for _, chunk in own))
+            for partition, own in groupby(chunks, itemgetter(0))
+        }
 
     def _combine(self, batch: Batch) -> tuple[Batch, Sorting] | None:
         slices = sorted_groups([batch], self._budget.slice)
@@ -97,3 +107,11 @@ class Spiller:
         combined = self._arrangement.with_sort_keys(Batch.concat(results))
         # A combiner may change keys, but most leave them in order.
         return combined, sorting.sort(combined.sortable(), probably_sorted=True)
+
+
+def _cut(batch: Batch, order: Indices, stretches: Indices, cuts: Indices) -> Iterator[Batch]:
+    """The rows in `order`, between each two of `cuts`, which include `stretches`."""
+    for first, last in pairwise(np.searchsorted(cuts, stretches)):
+        rows = batch.take(order[cuts[first] : cuts[last]])
+        for start, end in pairwise((cuts[first : last + 1] - cuts[first]).tolist()):
+            yield rows[start:end]

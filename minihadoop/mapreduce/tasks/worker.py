@@ -20,7 +20,7 @@ from minihadoop.mapreduce.spec import JobSpec, job_id_of
 from minihadoop.mapreduce.tasks.attempt import Attempt, Site
 from minihadoop.mapreduce.tasks.budget import Budget
 from minihadoop.mapreduce.tasks.failures import failure_of
-from minihadoop.proto.mapreduce_pb2 import Success, WorkerOrder, WorkerReport
+from minihadoop.proto.mapreduce_pb2 import WorkerOrder, WorkerReport
 from minihadoop.proto.mapreduce_pb2_grpc import UmbilicalStub
 from minihadoop.yarn.client import this_container
 
@@ -68,8 +68,7 @@ class Worker:
             self._latest = Attempt(self._site, order.assignment)
             self._assigned.put(self._latest)
         if self._latest:
-            for output in order.outputs:
-                self._latest.inbox.put(output)
+            self._latest.inbox.put(order)
 
     def serve(self) -> None:
         # Steps make and drop containers by the million; collecting every 700 would only cost.
@@ -87,8 +86,7 @@ class Worker:
         for log in (sys.stdout, sys.stderr):
             print(f"--- {attempt.context.attempt_id} ---", file=log, flush=True)
         try:
-            files = attempt.run(program.load(self._spec.code), report)
-            outcome = WorkerReport(success=Success(files=files))
+            outcome = WorkerReport(success=attempt.run(program.load(self._spec.code), report))
         except BaseException as error:  # sys.exit in a mapper, too, is a failure to report
             outcome = WorkerReport(failure=failure_of(error))
             print(attempt.context.attempt_id, "failed:", outcome.failure.message, file=sys.stderr)
