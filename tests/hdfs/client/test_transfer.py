@@ -35,6 +35,20 @@ def test_a_folder_goes_there_and_back(fs, folder, tree, tmp_path):
         fs.get(f"{folder}/t", out)
 
 
+def test_many_go_there_and_back(fs, folder, tree, tmp_path):
+    names, received = ["a", "sub"], []
+    fs.put_many((tree / name, f"{folder}/{name}") for name in names)
+    pairs = [(f"{folder}/{name}", tmp_path / name) for name in names]
+    fs.get_many(iter(pairs), progress=received.append)
+    assert {name: (tmp_path / name).read_bytes() for name in FILES} == FILES
+    assert sum(received) == sum(map(len, FILES.values()))
+    (tmp_path / "a").write_bytes(b"changed")
+    with pytest.raises(FileExistsError):
+        fs.get_many(pairs)
+    fs.get_many(pairs, overwrite=True)
+    assert (tmp_path / "a").read_bytes() == b""
+
+
 def test_an_interrupted_copy_leaves_the_old_file_and_nothing_else(fs, folder, tree):
     fs.write_bytes(path := f"{folder}/f", b"remote")
     with pytest.raises(KeyboardInterrupt):
