@@ -68,7 +68,3 @@ class SessionOver(Retriable):
 
 class StorageError(MiniHadoopError):
     """A daemon cannot use what is in its folder."""
-
-
-class NotReady(MiniHadoopError, TimeoutError):
-    """The file system did not become ready in time."""

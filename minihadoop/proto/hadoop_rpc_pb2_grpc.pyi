@@ -3,6 +3,7 @@
 isort:skip_file
 The envelope of Hadoop's RPC. Only field numbers and types are Hadoop's; the names are ours.
 Here and in the other hadoop_*.proto files, fields that we neither read nor send are left out.
+An enum has every value that clients send, used or not: a missing one would read as the default.
 """
 
 from collections import abc as _abc

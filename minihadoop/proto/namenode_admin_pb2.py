@@ -27,7 +27,7 @@ from minihadoop.proto import datanode_pb2 as minihadoop_dot_proto_dot_datanode__
 from minihadoop.proto import namenode_pb2 as minihadoop_dot_proto_dot_namenode__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%minihadoop/proto/namenode_admin.proto\x12\x0fminihadoop.hdfs\x1a\x1dminihadoop/proto/common.proto\x1a\x1fminihadoop/proto/datanode.proto\x1a\x1fminihadoop/proto/namenode.proto\"f\n\tDiskUsage\x12\x10\n\x08\x63\x61pacity\x18\x01 \x01(\x04\x12\x0c\n\x04used\x18\x02 \x01(\x04\x12\x11\n\tremaining\x18\x03 \x01(\x04\x12\x0e\n\x06\x62locks\x18\x04 \x01(\x04\x12\x16\n\x0e\x66\x61iled_folders\x18\x05 \x03(\t\"\xa7\x01\n\nNodeReport\x12+\n\x08\x65ndpoint\x18\x01 \x01(\x0b\x32\x19.minihadoop.hdfs.Endpoint\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0f\n\x07service\x18\x03 \x01(\t\x12)\n\x05usage\x18\x04 \x01(\x0b\x32\x1a.minihadoop.hdfs.DiskUsage\x12\x10\n\x08silent_s\x18\x05 \x01(\x01\x12\x0f\n\x07problem\x18\x06 \x01(\t\"\xff\x02\n\rClusterReport\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12*\n\x05nodes\x18\x02 \x03(\x0b\x32\x1b.minihadoop.hdfs.NodeReport\x12\x11\n\tsafe_mode\x18\x03 \x01(\t\x12\r\n\x05\x66iles\x18\x04 \x01(\x04\x12\x0f\n\x07\x66olders\x18\x05 \x01(\x04\x12\x12\n\nopen_files\x18\x06 \x01(\x04\x12\x0e\n\x06\x62locks\x18\x07 \x01(\x04\x12\x16\n\x0emissing_blocks\x18\x08 \x01(\x04\x12\x1f\n\x17under_replicated_blocks\x18\t \x01(\x04\x12\x18\n\x10misplaced_blocks\x18\n \x01(\x04\x12\x1e\n\x16over_replicated_blocks\x18\x0b \x01(\x04\x12\x18\n\x10\x63orrupt_replicas\x18\x0c \x01(\x04\x12\x16\n\x0epending_copies\x18\r \x01(\x04\x12\x17\n\x0forphan_replicas\x18\x0e \x01(\x04\x12\x19\n\x11\x63heckpoint_copies\x18\x0f \x01(\r\"-\n\x0cReadyRequest\x12\r\n\x05nodes\x18\x01 \x03(\t\x12\x0e\n\x06wait_s\x18\x02 \x01(\x01\"-\n\tReadiness\x12\x0f\n\x07\x61waited\x18\x01 \x01(\t\x12\x0f\n\x07refused\x18\x02 \x01(\x08\"F\n\x0fSafeModeRequest\x12\'\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x17.minihadoop.hdfs.Caller\x12\n\n\x02on\x18\x02 \x01(\x08\"[\n\x0eServiceRequest\x12\'\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x17.minihadoop.hdfs.Caller\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x12\n\nin_service\x18\x03 \x01(\x08\"L\n\x0e\x42\x61lanceRequest\x12\'\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x17.minihadoop.hdfs.Caller\x12\x11\n\tthreshold\x18\x02 \x01(\x01\"d\n\x0c\x42\x61lanceRound\x12\x15\n\rmoving_blocks\x18\x01 \x01(\x04\x12\x15\n\rstarted_bytes\x18\x02 \x01(\x04\x12\x10\n\x08\x62\x61lanced\x18\x03 \x01(\x08\x12\x14\n\x0c\x65xcess_bytes\x18\x04 \x01(\x04\"_\n\x08Greeting\x12+\n\x08\x65ndpoint\x18\x01 \x01(\x0b\x32\x19.minihadoop.hdfs.Endpoint\x12\x12\n\ncluster_id\x18\x02 \x01(\t\x12\x12\n\nstorage_id\x18\x03 \x01(\t\"\x9f\x01\n\x08Replicas\x12\x0b\n\x03ids\x18\x01 \x03(\x04\x12\x0e\n\x06stamps\x18\x02 \x03(\x04\x12\r\n\x05sizes\x18\x03 \x03(\x04\x12/\n\x06states\x18\x04 \x03(\x0e\x32\x1f.minihadoop.hdfs.Replicas.State\"6\n\x05State\x12\x0c\n\x08\x46INISHED\x10\x00\x12\x08\n\x04OPEN\x10\x01\x12\x0b\n\x07\x43ORRUPT\x10\x02\x12\x08\n\x04GONE\x10\x03\"\x80\x02\n\x0bNodeMessage\x12+\n\x08greeting\x18\x01 \x01(\x0b\x32\x19.minihadoop.hdfs.Greeting\x12.\n\x0breport_page\x18\x02 \x01(\x0b\x32\x19.minihadoop.hdfs.Replicas\x12\x13\n\x0breport_done\x18\x03 \x01(\x08\x12*\n\x07\x63hanges\x18\x04 \x01(\x0b\x32\x19.minihadoop.hdfs.Replicas\x12)\n\x05usage\x18\x05 \x01(\x0b\x32\x1a.minihadoop.hdfs.DiskUsage\x12\x14\n\x0c\x65nded_copies\x18\x06 \x03(\x04\x12\x12\n\ncheckpoint\x18\x07 \x01(\x04\"&\n\x04Term\x12\x0f\n\x07journal\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\"\xc2\x02\n\x08\x43ommands\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65lete\x18\x02 \x03(\x04\x12,\n\x04\x63opy\x18\x03 \x03(\x0b\x32\x1e.minihadoop.hdfs.Commands.Copy\x12$\n\x04seal\x18\x04 \x03(\x0b\x32\x16.minihadoop.hdfs.Block\x12\x0f\n\x07\x63onfirm\x18\x05 \x03(\x04\x12\x17\n\x0fkeep_checkpoint\x18\x06 \x01(\x04\x12\x14\n\x0creport_taken\x18\x07 \x01(\x08\x12#\n\x04term\x18\x08 \x01(\x0b\x32\x15.minihadoop.hdfs.Term\x1aY\n\x04\x43opy\x12%\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x16.minihadoop.hdfs.Block\x12*\n\x07sources\x18\x02 \x03(\x0b\x32\x19.minihadoop.hdfs.Endpoint2\xa2\x04\n\rNameNodeAdmin\x12;\n\x06Report\x12\x11.minihadoop.Empty\x1a\x1e.minihadoop.hdfs.ClusterReport\x12G\n\nAwaitReady\x12\x1d.minihadoop.hdfs.ReadyRequest\x1a\x1a.minihadoop.hdfs.Readiness\x12\x42\n\x0bSetSafeMode\x12 .minihadoop.hdfs.SafeModeRequest\x1a\x11.minihadoop.Empty\x12;\n\rSaveNamespace\x12\x17.minihadoop.hdfs.Caller\x1a\x11.minihadoop.Empty\x12?\n\x0f\x46\x65tchCheckpoint\x12\x17.minihadoop.hdfs.Caller\x1a\x11.minihadoop.Frame0\x01\x12@\n\nSetService\x12\x1f.minihadoop.hdfs.ServiceRequest\x1a\x11.minihadoop.Empty\x12I\n\x07\x42\x61lance\x12\x1f.minihadoop.hdfs.BalanceRequest\x1a\x1d.minihadoop.hdfs.BalanceRound\x12<\n\x0e\x44iscardOrphans\x12\x17.minihadoop.hdfs.Caller\x1a\x11.minihadoop.Empty2Y\n\x10\x44\x61taNodeRegistry\x12\x45\n\x06\x41ttend\x12\x1c.minihadoop.hdfs.NodeMessage\x1a\x19.minihadoop.hdfs.Commands(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%minihadoop/proto/namenode_admin.proto\x12\x0fminihadoop.hdfs\x1a\x1dminihadoop/proto/common.proto\x1a\x1fminihadoop/proto/datanode.proto\x1a\x1fminihadoop/proto/namenode.proto\"f\n\tDiskUsage\x12\x10\n\x08\x63\x61pacity\x18\x01 \x01(\x04\x12\x0c\n\x04used\x18\x02 \x01(\x04\x12\x11\n\tremaining\x18\x03 \x01(\x04\x12\x0e\n\x06\x62locks\x18\x04 \x01(\x04\x12\x16\n\x0e\x66\x61iled_folders\x18\x05 \x03(\t\"\xa7\x01\n\nNodeReport\x12+\n\x08\x65ndpoint\x18\x01 \x01(\x0b\x32\x19.minihadoop.hdfs.Endpoint\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0f\n\x07service\x18\x03 \x01(\t\x12)\n\x05usage\x18\x04 \x01(\x0b\x32\x1a.minihadoop.hdfs.DiskUsage\x12\x10\n\x08silent_s\x18\x05 \x01(\x01\x12\x0f\n\x07problem\x18\x06 \x01(\t\"\xc4\x03\n\rClusterReport\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12*\n\x05nodes\x18\x02 \x03(\x0b\x32\x1b.minihadoop.hdfs.NodeReport\x12\x11\n\tsafe_mode\x18\x03 \x01(\t\x12\r\n\x05\x66iles\x18\x04 \x01(\x04\x12\x0f\n\x07\x66olders\x18\x05 \x01(\x04\x12\x12\n\nopen_files\x18\x06 \x01(\x04\x12\x0e\n\x06\x62locks\x18\x07 \x01(\x04\x12\x16\n\x0emissing_blocks\x18\x08 \x01(\x04\x12\x1f\n\x17under_replicated_blocks\x18\t \x01(\x04\x12\x18\n\x10misplaced_blocks\x18\n \x01(\x04\x12\x1e\n\x16over_replicated_blocks\x18\x0b \x01(\x04\x12\x18\n\x10\x63orrupt_replicas\x18\x0c \x01(\x04\x12\x16\n\x0epending_copies\x18\r \x01(\x04\x12\x17\n\x0forphan_replicas\x18\x0e \x01(\x04\x12\x19\n\x11\x63heckpoint_copies\x18\x0f \x01(\r\x12\x16\n\x0e\x63\x61pacity_bytes\x18\x10 \x01(\x04\x12\x12\n\nused_bytes\x18\x11 \x01(\x04\x12\x17\n\x0fremaining_bytes\x18\x12 \x01(\x04\"F\n\x0fSafeModeRequest\x12\'\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x17.minihadoop.hdfs.Caller\x12\n\n\x02on\x18\x02 \x01(\x08\"[\n\x0eServiceRequest\x12\'\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x17.minihadoop.hdfs.Caller\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x12\n\nin_service\x18\x03 \x01(\x08\"L\n\x0e\x42\x61lanceRequest\x12\'\n\x06\x63\x61ller\x18\x01 \x01(\x0b\x32\x17.minihadoop.hdfs.Caller\x12\x11\n\tthreshold\x18\x02 \x01(\x01\"d\n\x0c\x42\x61lanceRound\x12\x15\n\rmoving_blocks\x18\x01 \x01(\x04\x12\x15\n\rstarted_bytes\x18\x02 \x01(\x04\x12\x10\n\x08\x62\x61lanced\x18\x03 \x01(\x08\x12\x14\n\x0c\x65xcess_bytes\x18\x04 \x01(\x04\"_\n\x08Greeting\x12+\n\x08\x65ndpoint\x18\x01 \x01(\x0b\x32\x19.minihadoop.hdfs.Endpoint\x12\x12\n\ncluster_id\x18\x02 \x01(\t\x12\x12\n\nstorage_id\x18\x03 \x01(\t\"\x9f\x01\n\x08Replicas\x12\x0b\n\x03ids\x18\x01 \x03(\x04\x12\x0e\n\x06stamps\x18\x02 \x03(\x04\x12\r\n\x05sizes\x18\x03 \x03(\x04\x12/\n\x06states\x18\x04 \x03(\x0e\x32\x1f.minihadoop.hdfs.Replicas.State\"6\n\x05State\x12\x0c\n\x08\x46INISHED\x10\x00\x12\x08\n\x04OPEN\x10\x01\x12\x0b\n\x07\x43ORRUPT\x10\x02\x12\x08\n\x04GONE\x10\x03\"\x80\x02\n\x0bNodeMessage\x12+\n\x08greeting\x18\x01 \x01(\x0b\x32\x19.minihadoop.hdfs.Greeting\x12.\n\x0breport_page\x18\x02 \x01(\x0b\x32\x19.minihadoop.hdfs.Replicas\x12\x13\n\x0breport_done\x18\x03 \x01(\x08\x12*\n\x07\x63hanges\x18\x04 \x01(\x0b\x32\x19.minihadoop.hdfs.Replicas\x12)\n\x05usage\x18\x05 \x01(\x0b\x32\x1a.minihadoop.hdfs.DiskUsage\x12\x14\n\x0c\x65nded_copies\x18\x06 \x03(\x04\x12\x12\n\ncheckpoint\x18\x07 \x01(\x04\"&\n\x04Term\x12\x0f\n\x07journal\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\"\xc2\x02\n\x08\x43ommands\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65lete\x18\x02 \x03(\x04\x12,\n\x04\x63opy\x18\x03 \x03(\x0b\x32\x1e.minihadoop.hdfs.Commands.Copy\x12$\n\x04seal\x18\x04 \x03(\x0b\x32\x16.minihadoop.hdfs.Block\x12\x0f\n\x07\x63onfirm\x18\x05 \x03(\x04\x12\x17\n\x0fkeep_checkpoint\x18\x06 \x01(\x04\x12\x14\n\x0creport_taken\x18\x07 \x01(\x08\x12#\n\x04term\x18\x08 \x01(\x0b\x32\x15.minihadoop.hdfs.Term\x1aY\n\x04\x43opy\x12%\n\x05\x62lock\x18\x01 \x01(\x0b\x32\x16.minihadoop.hdfs.Block\x12*\n\x07sources\x18\x02 \x03(\x0b\x32\x19.minihadoop.hdfs.Endpoint2\xd9\x03\n\rNameNodeAdmin\x12;\n\x06Report\x12\x11.minihadoop.Empty\x1a\x1e.minihadoop.hdfs.ClusterReport\x12\x42\n\x0bSetSafeMode\x12 .minihadoop.hdfs.SafeModeRequest\x1a\x11.minihadoop.Empty\x12;\n\rSaveNamespace\x12\x17.minihadoop.hdfs.Caller\x1a\x11.minihadoop.Empty\x12?\n\x0f\x46\x65tchCheckpoint\x12\x17.minihadoop.hdfs.Caller\x1a\x11.minihadoop.Frame0\x01\x12@\n\nSetService\x12\x1f.minihadoop.hdfs.ServiceRequest\x1a\x11.minihadoop.Empty\x12I\n\x07\x42\x61lance\x12\x1f.minihadoop.hdfs.BalanceRequest\x1a\x1d.minihadoop.hdfs.BalanceRound\x12<\n\x0e\x44iscardOrphans\x12\x17.minihadoop.hdfs.Caller\x1a\x11.minihadoop.Empty2Y\n\x10\x44\x61taNodeRegistry\x12\x45\n\x06\x41ttend\x12\x1c.minihadoop.hdfs.NodeMessage\x1a\x19.minihadoop.hdfs.Commands(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,35 +39,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NODEREPORT']._serialized_start=260
   _globals['_NODEREPORT']._serialized_end=427
   _globals['_CLUSTERREPORT']._serialized_start=430
-  _globals['_CLUSTERREPORT']._serialized_end=813
-  _globals['_READYREQUEST']._serialized_start=815
-  _globals['_READYREQUEST']._serialized_end=860
-  _globals['_READINESS']._serialized_start=862
-  _globals['_READINESS']._serialized_end=907
-  _globals['_SAFEMODEREQUEST']._serialized_start=909
-  _globals['_SAFEMODEREQUEST']._serialized_end=979
-  _globals['_SERVICEREQUEST']._serialized_start=981
-  _globals['_SERVICEREQUEST']._serialized_end=1072
-  _globals['_BALANCEREQUEST']._serialized_start=1074
-  _globals['_BALANCEREQUEST']._serialized_end=1150
-  _globals['_BALANCEROUND']._serialized_start=1152
-  _globals['_BALANCEROUND']._serialized_end=1252
-  _globals['_GREETING']._serialized_start=1254
-  _globals['_GREETING']._serialized_end=1349
-  _globals['_REPLICAS']._serialized_start=1352
-  _globals['_REPLICAS']._serialized_end=1511
-  _globals['_REPLICAS_STATE']._serialized_start=1457
-  _globals['_REPLICAS_STATE']._serialized_end=1511
-  _globals['_NODEMESSAGE']._serialized_start=1514
-  _globals['_NODEMESSAGE']._serialized_end=1770
-  _globals['_TERM']._serialized_start=1772
-  _globals['_TERM']._serialized_end=1810
-  _globals['_COMMANDS']._serialized_start=1813
-  _globals['_COMMANDS']._serialized_end=2135
-  _globals['_COMMANDS_COPY']._serialized_start=2046
-  _globals['_COMMANDS_COPY']._serialized_end=2135
-  _globals['_NAMENODEADMIN']._serialized_start=2138
-  _globals['_NAMENODEADMIN']._serialized_end=2684
-  _globals['_DATANODEREGISTRY']._serialized_start=2686
-  _globals['_DATANODEREGISTRY']._serialized_end=2775
+  _globals['_CLUSTERREPORT']._serialized_end=882
+  _globals['_SAFEMODEREQUEST']._serialized_start=884
+  _globals['_SAFEMODEREQUEST']._serialized_end=954
+  _globals['_SERVICEREQUEST']._serialized_start=956
+  _globals['_SERVICEREQUEST']._serialized_end=1047
+  _globals['_BALANCEREQUEST']._serialized_start=1049
+  _globals['_BALANCEREQUEST']._serialized_end=1125
+  _globals['_BALANCEROUND']._serialized_start=1127
+  _globals['_BALANCEROUND']._serialized_end=1227
+  _globals['_GREETING']._serialized_start=1229
+  _globals['_GREETING']._serialized_end=1324
+  _globals['_REPLICAS']._serialized_start=1327
+  _globals['_REPLICAS']._serialized_end=1486
+  _globals['_REPLICAS_STATE']._serialized_start=1432
+  _globals['_REPLICAS_STATE']._serialized_end=1486
+  _globals['_NODEMESSAGE']._serialized_start=1489
+  _globals['_NODEMESSAGE']._serialized_end=1745
+  _globals['_TERM']._serialized_start=1747
+  _globals['_TERM']._serialized_end=1785
+  _globals['_COMMANDS']._serialized_start=1788
+  _globals['_COMMANDS']._serialized_end=2110
+  _globals['_COMMANDS_COPY']._serialized_start=2021
+  _globals['_COMMANDS_COPY']._serialized_end=2110
+  _globals['_NAMENODEADMIN']._serialized_start=2113
+  _globals['_NAMENODEADMIN']._serialized_end=2586
+  _globals['_DATANODEREGISTRY']._serialized_start=2588
+  _globals['_DATANODEREGISTRY']._serialized_end=2677
 # @@protoc_insertion_point(module_scope)

@@ -108,6 +108,9 @@ class ClusterReport(_message.Message):
     PENDING_COPIES_FIELD_NUMBER: _builtins.int
     ORPHAN_REPLICAS_FIELD_NUMBER: _builtins.int
     CHECKPOINT_COPIES_FIELD_NUMBER: _builtins.int
+    CAPACITY_BYTES_FIELD_NUMBER: _builtins.int
+    USED_BYTES_FIELD_NUMBER: _builtins.int
+    REMAINING_BYTES_FIELD_NUMBER: _builtins.int
     cluster_id: _builtins.str
     safe_mode: _builtins.str
     """Why the file system is read-only. Empty when it is not."""
@@ -123,6 +126,10 @@ class ClusterReport(_message.Message):
     pending_copies: _builtins.int
     orphan_replicas: _builtins.int
     checkpoint_copies: _builtins.int
+    capacity_bytes: _builtins.int
+    """The disks of the nodes that are not dead, together."""
+    used_bytes: _builtins.int
+    remaining_bytes: _builtins.int
     @_builtins.property
     def nodes(self) -> _containers.RepeatedCompositeFieldContainer[Global___NodeReport]: ...
     def __init__(
@@ -143,61 +150,17 @@ class ClusterReport(_message.Message):
         pending_copies: _builtins.int = ...,
         orphan_replicas: _builtins.int = ...,
         checkpoint_copies: _builtins.int = ...,
+        capacity_bytes: _builtins.int = ...,
+        used_bytes: _builtins.int = ...,
+        remaining_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "checkpoint_copies", b"checkpoint_copies", "cluster_id", b"cluster_id", "corrupt_replicas", b"corrupt_replicas", "files", b"files", "folders", b"folders", "misplaced_blocks", b"misplaced_blocks", "missing_blocks", b"missing_blocks", "nodes", b"nodes", "open_files", b"open_files", "orphan_replicas", b"orphan_replicas", "over_replicated_blocks", b"over_replicated_blocks", "pending_copies", b"pending_copies", "safe_mode", b"safe_mode", "under_replicated_blocks", b"under_replicated_blocks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "capacity_bytes", b"capacity_bytes", "checkpoint_copies", b"checkpoint_copies", "cluster_id", b"cluster_id", "corrupt_replicas", b"corrupt_replicas", "files", b"files", "folders", b"folders", "misplaced_blocks", b"misplaced_blocks", "missing_blocks", b"missing_blocks", "nodes", b"nodes", "open_files", b"open_files", "orphan_replicas", b"orphan_replicas", "over_replicated_blocks", b"over_replicated_blocks", "pending_copies", b"pending_copies", "remaining_bytes", b"remaining_bytes", "safe_mode", b"safe_mode", "under_replicated_blocks", b"under_replicated_blocks", "used_bytes", b"used_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ClusterReport: _TypeAlias = ClusterReport  # noqa: Y015
-
-@_typing.final
-class ReadyRequest(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    NODES_FIELD_NUMBER: _builtins.int
-    WAIT_S_FIELD_NUMBER: _builtins.int
-    wait_s: _builtins.float
-    @_builtins.property
-    def nodes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
-    def __init__(
-        self,
-        *,
-        nodes: _abc.Iterable[_builtins.str] | None = ...,
-        wait_s: _builtins.float = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "wait_s", b"wait_s"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ReadyRequest: _TypeAlias = ReadyRequest  # noqa: Y015
-
-@_typing.final
-class Readiness(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    AWAITED_FIELD_NUMBER: _builtins.int
-    REFUSED_FIELD_NUMBER: _builtins.int
-    awaited: _builtins.str
-    """Empty when ready."""
-    refused: _builtins.bool
-    """Waiting longer will not help."""
-    def __init__(
-        self,
-        *,
-        awaited: _builtins.str = ...,
-        refused: _builtins.bool = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaited", b"awaited", "refused", b"refused"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Readiness: _TypeAlias = Readiness  # noqa: Y015
 
 @_typing.final
 class SafeModeRequest(_message.Message):

@@ -42,11 +42,6 @@ class NameNodeAdminStub:
                 request_serializer=minihadoop_dot_proto_dot_common__pb2.Empty.SerializeToString,
                 response_deserializer=minihadoop_dot_proto_dot_namenode__admin__pb2.ClusterReport.FromString,
                 _registered_method=True)
-        self.AwaitReady = channel.unary_unary(
-                '/minihadoop.hdfs.NameNodeAdmin/AwaitReady',
-                request_serializer=minihadoop_dot_proto_dot_namenode__admin__pb2.ReadyRequest.SerializeToString,
-                response_deserializer=minihadoop_dot_proto_dot_namenode__admin__pb2.Readiness.FromString,
-                _registered_method=True)
         self.SetSafeMode = channel.unary_unary(
                 '/minihadoop.hdfs.NameNodeAdmin/SetSafeMode',
                 request_serializer=minihadoop_dot_proto_dot_namenode__admin__pb2.SafeModeRequest.SerializeToString,
@@ -85,13 +80,6 @@ class NameNodeAdminServicer:
 
     def Report(self, request, context):
         """Missing associated documentation comment in .proto file."""
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def AwaitReady(self, request, context):
-        """Answers once the nodes have reported and safe mode has ended, or after wait_s.
-        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -141,11 +129,6 @@ def add_NameNodeAdminServicer_to_server(servicer, server):
                     servicer.Report,
                     request_deserializer=minihadoop_dot_proto_dot_common__pb2.Empty.FromString,
                     response_serializer=minihadoop_dot_proto_dot_namenode__admin__pb2.ClusterReport.SerializeToString,
-            ),
-            'AwaitReady': grpc.unary_unary_rpc_method_handler(
-                    servicer.AwaitReady,
-                    request_deserializer=minihadoop_dot_proto_dot_namenode__admin__pb2.ReadyRequest.FromString,
-                    response_serializer=minihadoop_dot_proto_dot_namenode__admin__pb2.Readiness.SerializeToString,
             ),
             'SetSafeMode': grpc.unary_unary_rpc_method_handler(
                     servicer.SetSafeMode,
@@ -206,33 +189,6 @@ class NameNodeAdmin:
             '/minihadoop.hdfs.NameNodeAdmin/Report',
             minihadoop_dot_proto_dot_common__pb2.Empty.SerializeToString,
             minihadoop_dot_proto_dot_namenode__admin__pb2.ClusterReport.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def AwaitReady(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/minihadoop.hdfs.NameNodeAdmin/AwaitReady',
-            minihadoop_dot_proto_dot_namenode__admin__pb2.ReadyRequest.SerializeToString,
-            minihadoop_dot_proto_dot_namenode__admin__pb2.Readiness.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,8 +36,6 @@ class NameNodeAdminStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> NameNodeAdminAsyncStub: ...
     Report: _grpc.UnaryUnaryMultiCallable[_common_pb2.Empty, _namenode_admin_pb2.ClusterReport]
-    AwaitReady: _grpc.UnaryUnaryMultiCallable[_namenode_admin_pb2.ReadyRequest, _namenode_admin_pb2.Readiness]
-    """Answers once the nodes have reported and safe mode has ended, or after wait_s."""
     SetSafeMode: _grpc.UnaryUnaryMultiCallable[_namenode_admin_pb2.SafeModeRequest, _common_pb2.Empty]
     SaveNamespace: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.Caller, _common_pb2.Empty]
     FetchCheckpoint: _grpc.UnaryStreamMultiCallable[_namenode_pb2.Caller, _common_pb2.Frame]
@@ -53,8 +51,6 @@ class NameNodeAdminAsyncStub(NameNodeAdminStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Report: _aio.UnaryUnaryMultiCallable[_common_pb2.Empty, _namenode_admin_pb2.ClusterReport]  # type: ignore[assignment]
-    AwaitReady: _aio.UnaryUnaryMultiCallable[_namenode_admin_pb2.ReadyRequest, _namenode_admin_pb2.Readiness]  # type: ignore[assignment]
-    """Answers once the nodes have reported and safe mode has ended, or after wait_s."""
     SetSafeMode: _aio.UnaryUnaryMultiCallable[_namenode_admin_pb2.SafeModeRequest, _common_pb2.Empty]  # type: ignore[assignment]
     SaveNamespace: _aio.UnaryUnaryMultiCallable[_namenode_pb2.Caller, _common_pb2.Empty]  # type: ignore[assignment]
     FetchCheckpoint: _aio.UnaryStreamMultiCallable[_namenode_pb2.Caller, _common_pb2.Frame]  # type: ignore[assignment]
@@ -73,14 +69,6 @@ class NameNodeAdminServicer(metaclass=_abc_1.ABCMeta):
         request: _common_pb2.Empty,
         context: _ServicerContext,
     ) -> _typing.Union[_namenode_admin_pb2.ClusterReport, _abc.Awaitable[_namenode_admin_pb2.ClusterReport]]: ...
-
-    @_abc_1.abstractmethod
-    def AwaitReady(
-        self,
-        request: _namenode_admin_pb2.ReadyRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_namenode_admin_pb2.Readiness, _abc.Awaitable[_namenode_admin_pb2.Readiness]]:
-        """Answers once the nodes have reported and safe mode has ended, or after wait_s."""
 
     @_abc_1.abstractmethod
     def SetSafeMode(

@@ -124,6 +124,7 @@ class Entry(_message.Message):
     CHILDREN_FIELD_NUMBER: _builtins.int
     OPEN_FIELD_NUMBER: _builtins.int
     BLOCKS_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     id: _builtins.int
     is_dir: _builtins.bool
@@ -139,6 +140,10 @@ class Entry(_message.Message):
     open: _builtins.bool
     @_builtins.property
     def blocks(self) -> _containers.RepeatedCompositeFieldContainer[Global___LocatedBlock]: ...
+    @_builtins.property
+    def summary(self) -> Global___Summary:
+        """For a folder that the caller may list."""
+
     def __init__(
         self,
         *,
@@ -156,10 +161,11 @@ class Entry(_message.Message):
         children: _builtins.int = ...,
         open: _builtins.bool = ...,
         blocks: _abc.Iterable[Global___LocatedBlock] | None = ...,
+        summary: Global___Summary | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["atime_ms", b"atime_ms", "block_size", b"block_size", "blocks", b"blocks", "children", b"children", "group", b"group", "id", b"id", "is_dir", b"is_dir", "mode", b"mode", "mtime_ms", b"mtime_ms", "name", b"name", "open", b"open", "owner", b"owner", "replication", b"replication", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["atime_ms", b"atime_ms", "block_size", b"block_size", "blocks", b"blocks", "children", b"children", "group", b"group", "id", b"id", "is_dir", b"is_dir", "mode", b"mode", "mtime_ms", b"mtime_ms", "name", b"name", "open", b"open", "owner", b"owner", "replication", b"replication", "size", b"size", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -173,9 +179,15 @@ class PathRequest(_message.Message):
     PATH_FIELD_NUMBER: _builtins.int
     LOCATIONS_FIELD_NUMBER: _builtins.int
     START_AFTER_FIELD_NUMBER: _builtins.int
+    PREFIX_FIELD_NUMBER: _builtins.int
+    PASS_UNREADABLE_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     locations: _builtins.bool
     start_after: _builtins.str
+    prefix: _builtins.str
+    """Only the names that begin so."""
+    pass_unreadable: _builtins.bool
+    """With `locations`: a file that the caller may not read comes without them, and is no error."""
     @_builtins.property
     def caller(self) -> Global___Caller: ...
     def __init__(
@@ -185,10 +197,12 @@ class PathRequest(_message.Message):
         path: _builtins.str = ...,
         locations: _builtins.bool = ...,
         start_after: _builtins.str = ...,
+        prefix: _builtins.str = ...,
+        pass_unreadable: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "locations", b"locations", "path", b"path", "start_after", b"start_after"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "locations", b"locations", "pass_unreadable", b"pass_unreadable", "path", b"path", "prefix", b"prefix", "start_after", b"start_after"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -566,6 +580,86 @@ class AttributesRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__space_quota) -> _WhichOneofReturnType__space_quota | None: ...
 
 Global___AttributesRequest: _TypeAlias = AttributesRequest  # noqa: Y015
+
+@_typing.final
+class Change(_message.Message):
+    """The callers inside are left empty."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MAKE_FIELD_NUMBER: _builtins.int
+    MOVE_FIELD_NUMBER: _builtins.int
+    DELETE_FIELD_NUMBER: _builtins.int
+    ASSIGN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def make(self) -> Global___MakeDirectoriesRequest: ...
+    @_builtins.property
+    def move(self) -> Global___RenameRequest.Move: ...
+    @_builtins.property
+    def delete(self) -> Global___DeleteRequest: ...
+    @_builtins.property
+    def assign(self) -> Global___AttributesRequest: ...
+    def __init__(
+        self,
+        *,
+        make: Global___MakeDirectoriesRequest | None = ...,
+        move: Global___RenameRequest.Move | None = ...,
+        delete: Global___DeleteRequest | None = ...,
+        assign: Global___AttributesRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["assign", b"assign", "delete", b"delete", "kind", b"kind", "make", b"make", "move", b"move"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assign", b"assign", "delete", b"delete", "kind", b"kind", "make", b"make", "move", b"move"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["make", "move", "delete", "assign"]  # noqa: Y015
+    _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
+
+Global___Change: _TypeAlias = Change  # noqa: Y015
+
+@_typing.final
+class Changes(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CALLER_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def caller(self) -> Global___Caller: ...
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Change]: ...
+    def __init__(
+        self,
+        *,
+        caller: Global___Caller | None = ...,
+        changes: _abc.Iterable[Global___Change] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "changes", b"changes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Changes: _TypeAlias = Changes  # noqa: Y015
+
+@_typing.final
+class Tried(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MADE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def made(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]: ...
+    def __init__(
+        self,
+        *,
+        made: _abc.Iterable[_builtins.bool] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["made", b"made"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tried: _TypeAlias = Tried  # noqa: Y015
 
 @_typing.final
 class FileOptions(_message.Message):

@@ -91,6 +91,11 @@ class NameNodeStub:
                 request_serializer=minihadoop_dot_proto_dot_namenode__pb2.AttributesRequest.SerializeToString,
                 response_deserializer=minihadoop_dot_proto_dot_common__pb2.Empty.FromString,
                 _registered_method=True)
+        self.TryEach = channel.unary_unary(
+                '/minihadoop.hdfs.NameNode/TryEach',
+                request_serializer=minihadoop_dot_proto_dot_namenode__pb2.Changes.SerializeToString,
+                response_deserializer=minihadoop_dot_proto_dot_namenode__pb2.Tried.FromString,
+                _registered_method=True)
         self.Create = channel.unary_unary(
                 '/minihadoop.hdfs.NameNode/Create',
                 request_serializer=minihadoop_dot_proto_dot_namenode__pb2.CreateRequest.SerializeToString,
@@ -218,6 +223,13 @@ class NameNodeServicer:
 
     def SetAttributes(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TryEach(self, request, context):
+        """Makes those of the changes that can be made, in order. One that is sent alone says why not.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -353,6 +365,11 @@ def add_NameNodeServicer_to_server(servicer, server):
                     servicer.SetAttributes,
                     request_deserializer=minihadoop_dot_proto_dot_namenode__pb2.AttributesRequest.FromString,
                     response_serializer=minihadoop_dot_proto_dot_common__pb2.Empty.SerializeToString,
+            ),
+            'TryEach': grpc.unary_unary_rpc_method_handler(
+                    servicer.TryEach,
+                    request_deserializer=minihadoop_dot_proto_dot_namenode__pb2.Changes.FromString,
+                    response_serializer=minihadoop_dot_proto_dot_namenode__pb2.Tried.SerializeToString,
             ),
             'Create': grpc.unary_unary_rpc_method_handler(
                     servicer.Create,
@@ -712,6 +729,33 @@ class NameNode:
             '/minihadoop.hdfs.NameNode/SetAttributes',
             minihadoop_dot_proto_dot_namenode__pb2.AttributesRequest.SerializeToString,
             minihadoop_dot_proto_dot_common__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TryEach(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/minihadoop.hdfs.NameNode/TryEach',
+            minihadoop_dot_proto_dot_namenode__pb2.Changes.SerializeToString,
+            minihadoop_dot_proto_dot_namenode__pb2.Tried.FromString,
             options,
             channel_credentials,
             insecure,

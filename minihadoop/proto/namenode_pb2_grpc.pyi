@@ -44,6 +44,8 @@ class NameNodeStub:
     Delete: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.DeleteRequest, _namenode_pb2.Deleted]
     Truncate: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.TruncateRequest, _common_pb2.Empty]
     SetAttributes: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.AttributesRequest, _common_pb2.Empty]
+    TryEach: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.Changes, _namenode_pb2.Tried]
+    """Makes those of the changes that can be made, in order. One that is sent alone says why not."""
     Create: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.CreateRequest, _namenode_pb2.OpenedFile]
     """A file that is written as a stream, under a lease."""
     Append: _grpc.UnaryUnaryMultiCallable[_namenode_pb2.AppendRequest, _namenode_pb2.OpenedFile]
@@ -73,6 +75,8 @@ class NameNodeAsyncStub(NameNodeStub):
     Delete: _aio.UnaryUnaryMultiCallable[_namenode_pb2.DeleteRequest, _namenode_pb2.Deleted]  # type: ignore[assignment]
     Truncate: _aio.UnaryUnaryMultiCallable[_namenode_pb2.TruncateRequest, _common_pb2.Empty]  # type: ignore[assignment]
     SetAttributes: _aio.UnaryUnaryMultiCallable[_namenode_pb2.AttributesRequest, _common_pb2.Empty]  # type: ignore[assignment]
+    TryEach: _aio.UnaryUnaryMultiCallable[_namenode_pb2.Changes, _namenode_pb2.Tried]  # type: ignore[assignment]
+    """Makes those of the changes that can be made, in order. One that is sent alone says why not."""
     Create: _aio.UnaryUnaryMultiCallable[_namenode_pb2.CreateRequest, _namenode_pb2.OpenedFile]  # type: ignore[assignment]
     """A file that is written as a stream, under a lease."""
     Append: _aio.UnaryUnaryMultiCallable[_namenode_pb2.AppendRequest, _namenode_pb2.OpenedFile]  # type: ignore[assignment]
@@ -165,6 +169,14 @@ class NameNodeServicer(metaclass=_abc_1.ABCMeta):
         request: _namenode_pb2.AttributesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_common_pb2.Empty, _abc.Awaitable[_common_pb2.Empty]]: ...
+
+    @_abc_1.abstractmethod
+    def TryEach(
+        self,
+        request: _namenode_pb2.Changes,
+        context: _ServicerContext,
+    ) -> _typing.Union[_namenode_pb2.Tried, _abc.Awaitable[_namenode_pb2.Tried]]:
+        """Makes those of the changes that can be made, in order. One that is sent alone says why not."""
 
     @_abc_1.abstractmethod
     def Create(

@@ -1,21 +1,19 @@
 """What operators ask of the file system."""
 
 import os
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
 from msgspec import Struct
 
 from minihadoop.common.config import Config, load_config
-from minihadoop.common.errors import InvalidRequest, Unreachable
-from minihadoop.common.rpc import backoff, unpack
+from minihadoop.common.errors import InvalidRequest
+from minihadoop.common.rpc import unpack
 from minihadoop.hdfs import paths
 from minihadoop.hdfs.client import uris
 from minihadoop.hdfs.client.browsing import AnyPath
 from minihadoop.hdfs.client.connection import Connection, caller
-from minihadoop.hdfs.errors import NodeRefused, NotReady
 from minihadoop.hdfs.identity import client_user
 from minihadoop.proto import namenode_admin_pb2 as pb
 from minihadoop.proto.common_pb2 import Empty
@@ -62,6 +60,10 @@ class Report(Struct, frozen=True):
     orphan_replicas: int
     # How many DataNodes keep the last checkpoint.
     checkpoint_copies: int
+    # The disks of the nodes that are not dead, together.
+    capacity_bytes: int
+    used_bytes: int
+    remaining_bytes: int
 
 
 class BalanceRound(Struct, frozen=True):
@@ -88,24 +90,6 @@ class Admin:
         reply = self._connection.admin.Report(Empty())
         totals: list[Any] = [getattr(reply, field) for field in Report.__struct_fields__[1:]]
         return Report(tuple(map(_node_report, reply.nodes)), *totals)
-
-    def wait_ready(self, node_names: Iterable[str] = (), timeout_s: float = 60) -> None:
-        """Until these nodes have reported their blocks, and the NameNode's start is over."""
-        names, deadline = list(node_names), time.monotonic() + timeout_s
-        pauses = backoff(float("inf"))
-        while True:
-            request = pb.ReadyRequest(nodes=names, wait_s=max(deadline - time.monotonic(), 0))
-            try:
-                readiness = self._connection.admin.AwaitReady(request)
-            except Unreachable as error:
-                readiness = pb.Readiness(awaited=str(error))
-                time.sleep(next(pauses))
-            if not readiness.awaited:
-                return
-            if readiness.refused:
-                raise NodeRefused(readiness.awaited)
-            if time.monotonic() >= deadline:
-                raise NotReady(f"HDFS is not ready after {timeout_s:g} s. {readiness.awaited}")
 
     def safe_mode(self) -> str:
         """Why the file system is read-only. Empty when it is not."""

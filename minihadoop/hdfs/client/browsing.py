@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Self, TypeAlias
 
@@ -12,7 +12,15 @@ from minihadoop.hdfs import paths
 from minihadoop.hdfs.client import uris
 from minihadoop.hdfs.client.batches import BATCH_FILES
 from minihadoop.hdfs.client.connection import Connection, caller
-from minihadoop.hdfs.client.status import BlockLocation, FileStatus, Summary, Usage, statuses
+from minihadoop.hdfs.client.status import (
+    BlockLocation,
+    FileStatus,
+    Locations,
+    Summary,
+    Usage,
+    statuses,
+    summary_of,
+)
 from minihadoop.hdfs.identity import client_user
 from minihadoop.proto import namenode_pb2 as pb
 from minihadoop.proto.common_pb2 import Empty
@@ -73,9 +81,9 @@ class Browser:
         if not self.exists(self.home):
             self.mkdir(self.home, exist_ok=True)
 
-    def stat(self, path: AnyPath, *, locations: bool = False) -> FileStatus:
+    def stat(self, path: AnyPath, *, locations: Locations = False) -> FileStatus:
         request = self._about(path, locations)
-        return next(statuses(request.path, self._connection.namenode.Stat(request)))
+        return next(statuses(request, self._connection.namenode.Stat(request)))
 
     def stat_many(
         self, paths: Iterable[AnyPath], *, locations: bool = False
@@ -87,7 +95,7 @@ class Browser:
             for request, listing in zip(
                 page, self._connection.namenode.StatMany(asked).each, strict=True
             ):
-                yield from statuses(request.path, listing)
+                yield from statuses(request, listing)
 
     def exists(self, path: AnyPath) -> bool:
         try:
@@ -97,24 +105,32 @@ class Browser:
         return True
 
     def scandir(
-        self, path: AnyPath = ".", *, locations: bool = False, start_after: str = ""
+        self,
+        path: AnyPath = ".",
+        *,
+        locations: Locations = False,
+        start_after: str = "",
+        prefix: str = "",
     ) -> Iterator[FileStatus]:
         """A folder's entries in the order of their names, a page at a time. A file gives itself."""
         request = self._about(path, locations)
-        request.start_after = start_after
+        request.start_after, request.prefix = start_after, prefix
         if request.path == self.home:
             self.make_home()
         while True:
             page = self._connection.namenode.List(request)
-            yield from statuses(request.path, page)
+            yield from statuses(request, page)
             if not page.remaining:
                 return
             request.start_after = page.entries[-1].name
 
-    def listdir(self, path: AnyPath = ".", *, locations: bool = False) -> list[FileStatus]:
-        return list(self.scandir(path, locations=locations))
+    def listdir(
+        self, path: AnyPath = ".", *, locations: Locations = False, prefix: str = ""
+    ) -> list[FileStatus]:
+        """With `prefix`, only the entries whose names begin so."""
+        return list(self.scandir(path, locations=locations, prefix=prefix))
 
-    def walk(self, path: AnyPath, *, locations: bool = False) -> Iterator[FileStatus]:
+    def walk(self, path: AnyPath, *, locations: Locations = False) -> Iterator[FileStatus]:
         """Everything beneath a folder, each folder before its entries. A file gives itself."""
         levels = [self.scandir(path, locations=locations)]
         while levels:
@@ -135,21 +151,12 @@ class Browser:
         return list(self.stat(path, locations=True).blocks)
 
     def summary(self, path: AnyPath) -> Summary:
-        reply = self._connection.namenode.Summarize(self._about(path))
-        return Summary(
-            reply.size,
-            reply.space,
-            reply.files,
-            reply.folders,
-            reply.name_quota if reply.HasField("name_quota") else None,
-            reply.space_quota if reply.HasField("space_quota") else None,
-        )
+        return summary_of(self._connection.namenode.Summarize(self._about(path)))
 
     def usage(self) -> Usage:
         """The disks of the live DataNodes, together."""
-        nodes = self._connection.admin.Report(Empty()).nodes
-        disks = [node.usage for node in nodes if node.state != "dead"]
-        return Usage(*(sum(getattr(d, field) for d in disks) for field in Usage.__struct_fields__))
+        report = self._connection.admin.Report(Empty())
+        return Usage(report.capacity_bytes, report.used_bytes, report.remaining_bytes)
 
     def access(self, path: AnyPath, mode: str) -> bool:
         """Whether this user may do all of `mode`, such as "r" or "rw-", to an existing path."""
@@ -205,6 +212,16 @@ class Browser:
         )
         return self._connection.namenode.Delete(request).existed
 
+    def try_each(self, changes: Sequence[pb.Change]) -> list[bool]:
+        """Make those of `changes` that can be made, in order, and tell which. A thousand take one
+        call. To learn why one was refused, call the method that makes it alone."""
+        made: list[bool] = []
+        for start in range(0, len(changes), BATCH_FILES):
+            batch = changes[start : start + BATCH_FILES]
+            request = pb.Changes(caller=caller(self.user), changes=batch)
+            made += self._connection.namenode.TryEach(request).made
+        return made
+
     def truncate(self, path: AnyPath, size: int) -> None:
         """Atomic, and complete when it returns."""
         request = pb.TruncateRequest(
@@ -243,9 +260,13 @@ class Browser:
         )
         self._connection.namenode.SetAttributes(request)
 
-    def _about(self, path: AnyPath, locations: bool = False) -> pb.PathRequest:
-        who = pb.Caller(user=self.user)
-        return pb.PathRequest(caller=who, path=self.resolve(path), locations=locations)
+    def _about(self, path: AnyPath, locations: Locations = False) -> pb.PathRequest:
+        return pb.PathRequest(
+            caller=pb.Caller(user=self.user),
+            path=self.resolve(path),
+            locations=bool(locations),
+            pass_unreadable=locations == "readable",
+        )
 
 
 def natural(what: str, number: int, bits: int = 31) -> int:

@@ -1,54 +1,50 @@
 r"""Hadoop's path patterns: `*`, `?`, `[a-c]`, `[^a-c]`, `{one,two}` and `\` to escape."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from minihadoop.common.errors import InvalidRequest
+from minihadoop.hdfs.client.status import FileStatus, Locations
 
 MAX_ALTERNATIVES = 10_000
 
 # One unit of a pattern: an escaped character, a character class, or a single character.
 _TOKEN = re.compile(r"\\.|\[[!^]?(?:\\.|[^\]\\/])+\]|.", re.DOTALL)
+_SPECIAL = re.compile(r"[*?\[\\]")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
-class Entry(Protocol):
-    @property
-    def path(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def is_dir(self) -> bool: ...
-
-
-Status = TypeVar("Status", bound=Entry, covariant=True)
-
-
-class Browsable(Protocol[Status]):
+class Browsable(Protocol):
     """What matching needs of a file system."""
 
     def resolve(self, path: str, /) -> str: ...
-    def stat(self, path: str, /, *, locations: bool = False) -> Status: ...
-    def listdir(self, path: str, /, *, locations: bool = False) -> Sequence[Status]: ...
+    def stat(self, path: str, /, *, locations: Locations) -> FileStatus: ...
+    def listdir(self, path: str, /, *, locations: Locations, prefix: str) -> list[FileStatus]: ...
 
 
-def glob(fs: Browsable[Status], pattern: str, *, locations: bool = False) -> list[Status]:
+def glob(fs: Browsable, pattern: str, *, locations: Locations = False) -> list[FileStatus]:
     """What `pattern` matches, each once, sorted by path. A plain path matches itself or nothing.
 
     With `locations`, each file's status carries its blocks.
     """
+    choices = [fs.resolve(choice) for choice in expand_braces(pattern)]
+    # Every match begins with this, so no other name need be listed.
+    start = os.path.commonprefix([_SPECIAL.split(c)[0] for c in choices])  # noqa: RUF071
 
     @cache
-    def children(folder: str, is_last: bool) -> Sequence[Status]:
+    def children(folder: str, is_last: bool) -> Sequence[FileStatus]:
+        # A file that does not match need not be readable.
+        wanted: Locations = "readable" if locations and is_last else False
         with suppress(FileNotFoundError, NotADirectoryError):
-            listing = fs.listdir(folder or "/", locations=locations and is_last)
+            listing = fs.listdir(folder or "/", locations=wanted, prefix=start[len(folder) + 1 :])
             return [child for child in listing if child.path != folder]  # a file lists itself
         return ()
 
-    def matches(path: str) -> Iterator[Status]:
+    def matches(path: str) -> Iterator[FileStatus]:
         *parents, last = path.split("/")[1:]
         folders = [""]
         for part in parents:
@@ -70,7 +66,10 @@ def glob(fs: Browsable[Status], pattern: str, *, locations: bool = False) -> lis
             with suppress(FileNotFoundError, NotADirectoryError):
                 yield fs.stat(f"{folder}/{unescape(last)}", locations=locations)
 
-    found = {s.path: s for choice in expand_braces(pattern) for s in matches(fs.resolve(choice))}
+    found = {status.path: status for choice in choices for status in matches(choice)}
+    for path, status in found.items() if locations is True else ():
+        if status.size and not status.blocks:
+            found[path] = fs.stat(path, locations=True)  # which says why it cannot be read
     return [found[path] for path in sorted(found)]
 
 

@@ -1,12 +1,17 @@
 """What the client tells of files."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from minihadoop.hdfs import paths
 from minihadoop.proto import datanode_pb2
 from minihadoop.proto import namenode_pb2 as pb
+
+# Whether statuses are to carry their blocks. With True, a file that the user may not read is an
+# error. With "readable" it comes without them, and the error comes if it is read.
+Locations: TypeAlias = bool | Literal["readable"]
 
 
 class Endpoint(Struct, frozen=True):
@@ -47,6 +52,17 @@ class BlockLocation(Struct, frozen=True):
         return datanode_pb2.Block(id=self.block_id, stamp=self.stamp, size=self.length)
 
 
+class Summary(Struct, frozen=True):
+    """The totals of a path and all beneath it. A folder counts itself."""
+
+    size: int
+    space: int  # size times replication
+    files: int
+    folders: int
+    name_quota: int | None
+    space_quota: int | None
+
+
 class FileStatus(Struct, frozen=True):
     path: str
     is_dir: bool
@@ -66,21 +82,12 @@ class FileStatus(Struct, frozen=True):
     blocks: tuple[BlockLocation, ...] = ()
     # It has a writer; `size` is what has been flushed.
     is_open: bool = False
+    # For a folder that the user may list.
+    summary: Summary | None = None
 
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
-
-
-class Summary(Struct, frozen=True):
-    """The totals of a path and all beneath it. A folder counts itself."""
-
-    size: int
-    space: int  # size times replication
-    files: int
-    folders: int
-    name_quota: int | None
-    space_quota: int | None
 
 
 class Usage(Struct, frozen=True):
@@ -96,12 +103,14 @@ class Checksum(Struct, frozen=True):
     digest: bytes
 
 
-def statuses(path: str, listing: pb.Listing) -> Iterator[FileStatus]:
-    endpoints = _by_name(listing.endpoints)
+def statuses(request: pb.PathRequest, listing: pb.Listing) -> Iterator[FileStatus]:
+    path, located, endpoints = request.path, request.locations, _by_name(listing.endpoints)
+    folder = paths.join(path, "")
     for entry in listing.entries:
+        name, is_dir = entry.name, entry.is_dir
         yield FileStatus(
-            paths.join(path, entry.name) if entry.name else path,
-            entry.is_dir,
+            folder + name if name else path,
+            is_dir,
             entry.size,
             entry.replication,
             entry.block_size,
@@ -112,9 +121,21 @@ def statuses(path: str, listing: pb.Listing) -> Iterator[FileStatus]:
             entry.atime_ms / 1000,
             entry.id,
             entry.children,
-            _locations(entry.blocks, endpoints) if endpoints or entry.blocks else (),
+            _locations(entry.blocks, endpoints) if located else (),
             entry.open,
+            summary_of(entry.summary) if is_dir and entry.HasField("summary") else None,
         )
+
+
+def summary_of(totals: pb.Summary) -> Summary:
+    return Summary(
+        totals.size,
+        totals.space,
+        totals.files,
+        totals.folders,
+        totals.name_quota if totals.HasField("name_quota") else None,
+        totals.space_quota if totals.HasField("space_quota") else None,
+    )
 
 
 def locations(placement: pb.Placement) -> tuple[BlockLocation, ...]:

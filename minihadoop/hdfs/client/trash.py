@@ -2,19 +2,26 @@
 
 import posixpath
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from itertools import compress
 
-from minihadoop.common.errors import InvalidRequest
-from minihadoop.hdfs.client import FileSystem
+from minihadoop.common.errors import InvalidRequest, Retriable
+from minihadoop.hdfs import trash_layout
+from minihadoop.hdfs.client import FileSystem, changes
 from minihadoop.hdfs.paths import MAX_NAME_BYTES
+from minihadoop.hdfs.trash_layout import CURRENT
 
-_CHECKPOINT_NAME = "%y%m%d%H%M%S"
 _TRIES = 5
 
 
 def trash_root(fs: FileSystem) -> str:
-    return f"{fs.home}/.Trash"
+    return f"{fs.home}/{trash_layout.FOLDER}"
+
+
+def takes(fs: FileSystem, path: str) -> bool:
+    """False if the trash is off, or already holds this absolute path."""
+    return bool(fs.config.hdfs.trash_interval_s) and not f"{path}/".startswith(f"{trash_root(fs)}/")
 
 
 def move_to_trash(fs: FileSystem, path: str) -> str | None:
@@ -23,60 +30,85 @@ def move_to_trash(fs: FileSystem, path: str) -> str | None:
     None means that nothing was done, because the trash is off or already holds `path`.
     """
     path, root = fs.resolve(path), trash_root(fs)
-    if not fs.config.hdfs.trash_interval_s or f"{path}/".startswith(f"{root}/"):
+    if not takes(fs, path):
         return None
-    if root.startswith(path.rstrip("/") + "/"):
+    if _holds(path, root):
         raise InvalidRequest(f'Cannot move "{path}" to the trash, as it contains the trash')
-    target = f"{root}/Current{path}"
+    target = f"{root}/{CURRENT}{path}"
     for tries_left in reversed(range(_TRIES)):
         try:
-            _make_folders(fs, root, posixpath.dirname(target))
+            if not fs.exists(folder := posixpath.dirname(target)):
+                _make_root(fs)
+                fs.mkdir(folder, parents=True, exist_ok=True)
             fs.rename(path, target)
             break
         except (FileExistsError, NotADirectoryError, IsADirectoryError, FileNotFoundError):
             # An earlier deletion has the name, or Current has just become a checkpoint.
             if not tries_left or not fs.exists(path):
                 raise
-            target = _free_path(fs, f"{root}/Current", path)
+            target = _free_path(fs, f"{root}/{CURRENT}", path)
     return target
+
+
+def try_moving(fs: FileSystem, paths: Sequence[str]) -> dict[str, str]:
+    """Move many absolute paths to the trash in few calls, and return where they are now.
+
+    Those that are left out are for `move_to_trash`, which tries harder and says what is wrong.
+    """
+    root = trash_root(fs)
+    targets = {p: f"{root}/{CURRENT}{p}" for p in paths if takes(fs, p) and not _holds(p, root)}
+    moved: dict[str, str] = {}
+    if not targets:
+        return moved
+    try:
+        _make_root(fs)
+    except Retriable:
+        raise
+    except OSError:
+        return moved
+    folders = dict.fromkeys(target.rpartition("/")[0] for target in targets.values())
+    fs.try_each([changes.make_folder(folder, parents=True) for folder in folders])
+    for _ in ("as they are named", "with the time added"):
+        made = fs.try_each([changes.rename(*move) for move in targets.items()])
+        moved.update(compress(targets.items(), made))
+        targets = {path: _stamped(target) for path, target in targets.items() if path not in moved}
+    return moved
 
 
 def expunge(fs: FileSystem, *, everything: bool = False) -> None:
     """Delete the checkpoints that are old enough, and make a new one of `Current`."""
-    root, now = trash_root(fs), datetime.now(UTC)
+    root, now_s, interval_s = trash_root(fs), time.time(), fs.config.hdfs.trash_interval_s
     for entry in fs.listdir(root) if fs.exists(root) else ():
-        if everything or _age_s(entry.name, now) > fs.config.hdfs.trash_interval_s:
+        if everything or trash_layout.is_expired(entry.name, now_s, interval_s):
             fs.delete(entry.path, recursive=True, missing_ok=True)
-        elif entry.name == "Current":
-            checkpoint = f"{root}/{now.strftime(_CHECKPOINT_NAME)}"
+        elif entry.name == CURRENT:
+            checkpoint = f"{root}/{trash_layout.checkpoint_name(now_s)}"
             if fs.exists(checkpoint):
-                checkpoint += f"-{now.microsecond}"
+                checkpoint += f"-{now_s % 1 * 1e6:.0f}"
             with suppress(FileNotFoundError):  # the NameNode was first
                 fs.rename(entry.path, checkpoint)
 
 
-def _make_folders(fs: FileSystem, root: str, folder: str) -> None:
-    if not fs.exists(folder):
-        # Private, since a file may have owed its secrecy to the folder that it was in.
-        fs.mkdir(root, parents=True, exist_ok=True, permission=0o700)
-        fs.mkdir(folder, parents=True, exist_ok=True)
+def _holds(path: str, root: str) -> bool:
+    return root.startswith(path.rstrip("/") + "/")
+
+
+def _make_root(fs: FileSystem) -> None:
+    # Private, since a file may have owed its secrecy to the folder that it was in.
+    fs.mkdir(trash_root(fs), parents=True, exist_ok=True, permission=0o700)
 
 
 def _free_path(fs: FileSystem, folder: str, path: str) -> str:
     """`path` below `folder`, with the time added, as in Hadoop, to each name that is in the way."""
-    stamp = str(time.time_ns() // 1_000_000)
     names = path[1:].split("/")
     for depth, name in enumerate(names, 1):
-        taken = f"{folder}/{name}"
-        if fs.exists(taken) and (depth == len(names) or not fs.stat(taken).is_dir):
-            name = name.encode()[: MAX_NAME_BYTES - len(stamp)].decode(errors="ignore") + stamp
         folder = f"{folder}/{name}"
+        if fs.exists(folder) and (depth == len(names) or not fs.stat(folder).is_dir):
+            folder = _stamped(folder)
     return folder
 
 
-def _age_s(name: str, now: datetime) -> float:
-    try:
-        made = datetime.strptime(name.partition("-")[0], _CHECKPOINT_NAME).replace(tzinfo=UTC)
-    except ValueError:
-        return -1
-    return (now - made).total_seconds()
+def _stamped(path: str) -> str:
+    folder, _, name = path.rpartition("/")
+    stamp = str(time.time_ns() // 1_000_000)
+    return f"{folder}/{name.encode()[: MAX_NAME_BYTES - len(stamp)].decode(errors='ignore')}{stamp}"

@@ -31,14 +31,6 @@ class AdminService:
         )
         return views.cluster_report(core)
 
-    async def AwaitReady(self, request: pb.ReadyRequest, context: Context) -> pb.Readiness:
-        def settled() -> bool:
-            readiness = views.readiness(self._core, list(request.nodes))
-            return readiness.refused or not readiness.awaited
-
-        await self._keeper.wait_for(settled, min(request.wait_s, _WAIT_S))
-        return views.readiness(self._core, list(request.nodes))
-
     async def SetSafeMode(self, request: pb.SafeModeRequest, context: Context) -> Empty:
         self._keeper.set_safe_mode(request.caller, request.on)
         return Empty()

@@ -1,7 +1,9 @@
 """The NameNode's service for clients. Each method only translates."""
 
 import errno
-from typing import Any, ClassVar
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
 
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.common.rpc import Context
@@ -11,11 +13,19 @@ from minihadoop.hdfs.namenode.inodes import OpenFile
 from minihadoop.hdfs.namenode.keeper import Keeper
 from minihadoop.hdfs.namenode.permissions import WRITE, User
 from minihadoop.hdfs.namenode.steward import Steward
+from minihadoop.hdfs.namenode.tree import Tree
 from minihadoop.proto import namenode_pb2 as pb
 from minihadoop.proto.common_pb2 import Empty
 from minihadoop.proto.datanode_pb2 import Block
 
 MAX_BATCH = 10_000
+
+_SETTERS: list[tuple[Callable[..., None], tuple[str, ...]]] = [
+    (Tree.set_access, ("owner", "group", "mode")),
+    (Tree.set_times, ("mtime_ms", "atime_ms")),
+    (Tree.set_replication, ("replication",)),
+    (Tree.set_quota, ("name_quota", "space_quota")),
+]
 
 
 class ClientService:
@@ -52,11 +62,10 @@ class ClientService:
         )
 
     async def CheckAccess(self, request: pb.AccessRequest, context: Context) -> Empty:
-        def check(user: User) -> Empty:
-            user.require(request.mode & 0o7, self._tree.find(user, request.path)[1], request.path)
-            return Empty()
-
-        return await self._read(request.caller, check)
+        await self._read(
+            request.caller, lambda user: self._tree.check_access(user, request.path, request.mode)
+        )
+        return Empty()
 
     async def LocateBlock(self, request: Block, context: Context) -> pb.Placement:
         block = self._core.namespace.blocks.by_id.get(request.id)
@@ -65,11 +74,7 @@ class ClientService:
         return reply
 
     async def MakeDirectories(self, request: pb.MakeDirectoriesRequest, context: Context) -> Empty:
-        def make(user: User) -> None:
-            for path in _checked(list(request.paths)):
-                self._tree.make_folder(user, path, request.mode, request.parents, request.exist_ok)
-
-        return await self._change(request.caller, Empty, make)
+        return await self._change(request.caller, Empty, partial(self._make, request))
 
     async def Rename(self, request: pb.RenameRequest, context: Context) -> Empty:
         def rename(user: User) -> None:
@@ -81,10 +86,7 @@ class ClientService:
         return await self._change(request.caller, Empty, rename)
 
     async def Delete(self, request: pb.DeleteRequest, context: Context) -> pb.Deleted:
-        def delete(user: User) -> pb.Deleted:
-            existed = self._tree.delete(user, request.path, request.recursive, request.missing_ok)
-            return pb.Deleted(existed=existed)
-
+        delete = partial(self._delete, request)
         return await self._change(request.caller, pb.Deleted, delete, frees_space=True)
 
     async def Truncate(self, request: pb.TruncateRequest, context: Context) -> Empty:
@@ -94,21 +96,30 @@ class ClientService:
         return await self._change(request.caller, Empty, truncate, frees_space=True)
 
     async def SetAttributes(self, request: pb.AttributesRequest, context: Context) -> Empty:
-        setters: dict[tuple[str, ...], Any] = {
-            ("owner", "group", "mode"): self._tree.set_access,
-            ("mtime_ms", "atime_ms"): self._tree.set_times,
-            ("replication",): self._tree.set_replication,
-            ("name_quota", "space_quota"): self._tree.set_quota,
-        }
-        given = {field.name: value for field, value in request.ListFields()}
+        return await self._change(request.caller, Empty, partial(self._assign, request))
 
-        def assign(user: User) -> None:
-            self._tree.find(user, request.path)
-            for fields, setter in setters.items():
-                if given.keys() & fields:
-                    setter(user, request.path, *map(given.get, fields))
+    async def TryEach(self, request: pb.Changes, context: Context) -> pb.Tried:
+        def is_made(change: pb.Change, user: User) -> bool:
+            try:
+                match change.WhichOneof("kind"):
+                    case "make":
+                        self._make(change.make, user)
+                    case "move":
+                        self._tree.rename(user, change.move.source, change.move.target, False)
+                    case "delete":
+                        self._delete(change.delete, user)
+                    case _:
+                        self._assign(change.assign, user)
+            except (OSError, InvalidRequest):
+                return False
+            return True
 
-        return await self._change(request.caller, Empty, assign)
+        def try_each(user: User) -> pb.Tried:
+            _check_batch(len(request.changes))
+            return pb.Tried(made=[is_made(change, user) for change in request.changes])
+
+        frees_space = all(change.HasField("delete") for change in request.changes)
+        return await self._change(request.caller, pb.Tried, try_each, frees_space=frees_space)
 
     async def Create(self, request: pb.CreateRequest, context: Context) -> pb.OpenedFile:
         def create(user: User) -> pb.OpenedFile:
@@ -205,6 +216,22 @@ class ClientService:
             self._writes.publish(user, files, request.options, set(request.failed))
 
         return await self._change(request.caller, Empty, publish)
+
+    def _make(self, request: pb.MakeDirectoriesRequest, user: User) -> None:
+        for path in _checked(list(request.paths)):
+            self._tree.make_folder(user, path, request.mode, request.parents, request.exist_ok)
+
+    def _delete(self, request: pb.DeleteRequest, user: User) -> pb.Deleted:
+        existed = self._tree.delete(user, request.path, request.recursive, request.missing_ok)
+        return pb.Deleted(existed=existed)
+
+    def _assign(self, request: pb.AttributesRequest, user: User) -> None:
+        given = {field.name: value for field, value in request.ListFields()}
+        setters = [each for each in _SETTERS if not given.keys().isdisjoint(each[1])]
+        if not setters:
+            self._tree.find(user, request.path)
+        for setter, fields in setters:
+            setter(self._tree, user, request.path, *map(given.get, fields))
 
     def _held(self, lease: pb.Lease) -> OpenFile:
         return self._core.leases.held(lease.file_id, lease.holder)

@@ -123,7 +123,6 @@ def load(header: Header, pages: Iterator[bytes]) -> tuple[Namespace, dict[bytes,
     folder = namespace.root
     calls = {}
     known = namespace.blocks.by_id
-    share = {0: 0}.setdefault  # one int object for each block size
     decode = msgspec.msgpack.Decoder(list[_Row]).decode
     for row in (row for page in pages for row in decode(page)):
         if type(row) is _FileRow:
@@ -140,7 +139,7 @@ def load(header: Header, pages: Iterator[bytes]) -> tuple[Namespace, dict[bytes,
                 row.mtime_ms,
                 row.mtime_ms if row.atime_ms == row.mtime_ms else row.atime_ms,
                 row.replication,
-                share(row.block_size, row.block_size),
+                shared(row.block_size),
                 tuple(blocks),
             )
         elif isinstance(row, _FolderRow):

@@ -3,11 +3,14 @@
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
 PAGE_SIZE = 1000
+
+# Keeping a large folder's names in order through so many changes costs as much as sorting them.
+_UPKEEP = 2000
 
 
 class Access(Struct, frozen=True, array_like=True, gc=False):
@@ -17,9 +20,9 @@ class Access(Struct, frozen=True, array_like=True, gc=False):
 
 
 @lru_cache(maxsize=4096)
-def shared(access: Access) -> Access:
-    """The one object that all files with this owner, group and mode point to."""
-    return access
+def shared(value: Access | int) -> Any:
+    """The one object that all files with this access, or this block size, point to."""
+    return value
 
 
 class Block(Struct, eq=False, gc=False):
@@ -62,8 +65,8 @@ class Folder:
     """Keeps the totals of all beneath it, so that `du` and quotas never walk the tree."""
 
     __slots__ = (
-        *("id", "access", "mtime_ms", "atime_ms", "name", "parent", "children", "_sorted"),
-        *("files", "folders", "size", "space", "name_quota", "space_quota"),
+        *("id", "access", "mtime_ms", "atime_ms", "name", "parent", "children"),
+        *("files", "folders", "size", "space", "name_quota", "space_quota", "_sorted", "_upkeep"),
     )  # fmt: skip
 
     def __init__(self, inode_id: int, access: Access, mtime_ms: int) -> None:
@@ -72,6 +75,7 @@ class Folder:
         self.parent: Folder | None = None
         self.children: dict[str, Inode] = {}
         self._sorted: list[str] | None = None  # kept once a large folder has been listed
+        self._upkeep = 0  # the changes for which it is still kept
         self.files, self.folders, self.size, self.space = 0, 1, 0, 0
         self.name_quota: int | None = None
         self.space_quota: int | None = None
@@ -101,19 +105,20 @@ class Folder:
 
     def link(self, name: str, inode: "Inode") -> None:
         self.children[name] = inode
-        if self._sorted is not None:
-            insort(self._sorted, name)
+        if self._sorted and (names := self._names_to_update()):
+            insort(names, name)
         if isinstance(inode, Folder):
             inode.parent, inode.name = self, name
         self.charge(*inode.usage)
 
     def unlink(self, name: str) -> "Inode":
         inode = self.children.pop(name)
-        if self._sorted is not None:
-            del self._sorted[bisect_left(self._sorted, name)]
+        if self._sorted and (names := self._names_to_update()):
+            del names[bisect_left(names, name)]
         if isinstance(inode, Folder):
             inode.parent = None
-        self.charge(*(-amount for amount in inode.usage))
+        files, folders, size, space = inode.usage
+        self.charge(-files, -folders, -size, -space)
         return inode
 
     def charge(self, files: int, folders: int, size: int, space: int) -> None:
@@ -123,13 +128,20 @@ class Folder:
             folder.size += size
             folder.space += space
 
-    def page(self, start_after: str) -> tuple[list[str], int]:
-        """The next names in order, and how many follow them."""
+    def page(self, start_after: str, prefix: str = "") -> tuple[list[str], int]:
+        """In order, the next names that begin with `prefix`, and how many such follow them."""
         names = self._sorted or sorted(self.children)
         if len(names) > PAGE_SIZE:
-            self._sorted = names
-        start = bisect_right(names, start_after)
-        return names[start : start + PAGE_SIZE], max(len(names) - start - PAGE_SIZE, 0)
+            self._sorted, self._upkeep = names, _UPKEEP
+        start = max(bisect_right(names, start_after), bisect_left(names, prefix))
+        end = bisect_right(names, prefix, start, key=lambda name: name[: len(prefix)])
+        return names[start : min(start + PAGE_SIZE, end)], max(end - start - PAGE_SIZE, 0)
+
+    def _names_to_update(self) -> list[str] | None:
+        self._upkeep -= 1
+        if self._upkeep < 0:
+            self._sorted = None
+        return self._sorted
 
 
 Inode: TypeAlias = File | Folder

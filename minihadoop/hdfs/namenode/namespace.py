@@ -119,7 +119,7 @@ class Namespace:
 
     def _create_file(self, edit: edits.CreateFile) -> None:
         now, access = self.time_ms, shared(edit.access)
-        file = File(edit.id, access, now, now, edit.replication, edit.block_size, ())
+        file = File(edit.id, access, now, now, edit.replication, shared(edit.block_size), ())
         if edit.block_id:
             block = self.blocks.by_id.get(edit.block_id) or self.blocks.add(edit.block_id, 0)
             block.size, block.replication, file.blocks = edit.size, edit.replication, (block,)

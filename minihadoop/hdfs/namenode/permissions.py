@@ -33,12 +33,14 @@ class User:
     groups: frozenset[str] = frozenset()
     is_super: bool = False
 
-    def require(self, wanted: int, inode: Inode, path: str) -> None:
-        if self.is_super:
-            return
+    def may(self, wanted: int, inode: Inode) -> bool:
         access = inode.access
         shift = 6 if access.owner == self.name else 3 if access.group in self.groups else 0
-        if access.mode >> shift & wanted != wanted:
+        return self.is_super or access.mode >> shift & wanted == wanted
+
+    def require(self, wanted: int, inode: Inode, path: str) -> None:
+        if not (self.is_super or self.may(wanted, inode)):
+            access = inode.access
             is_folder = isinstance(inode, Folder)
             mode = stat.filemode(access.mode | (stat.S_IFDIR if is_folder else stat.S_IFREG))
             where = inode.path if isinstance(inode, Folder) else path

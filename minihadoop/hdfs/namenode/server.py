@@ -89,15 +89,12 @@ def load_core(daemon: Daemon, pages: Iterator[bytes], entries: Iterator[bytes]) 
 def metrics(keeper: Keeper) -> dict[str, float]:
     report = views.cluster_report(keeper.core)
     counts = [field.name for field in report.DESCRIPTOR.fields if field.type == field.TYPE_UINT64]
-    live = [node.usage for node in report.nodes if node.state != "dead"]
+    live = sum(node.state != "dead" for node in report.nodes)
     return {
         **{name: getattr(report, name) for name in counts},
         "safe_mode": bool(report.safe_mode),
-        "live_datanodes": len(live),
-        "dead_datanodes": len(report.nodes) - len(live),
-        "capacity_bytes": sum(usage.capacity for usage in live),
-        "used_bytes": sum(usage.used for usage in live),
-        "remaining_bytes": sum(usage.remaining for usage in live),
+        "live_datanodes": live,
+        "dead_datanodes": len(report.nodes) - live,
         "checkpoint_copies": report.checkpoint_copies,
         "transactions_total": keeper.transactions,
     }

@@ -54,6 +54,9 @@ class Tree:
         user.require(wanted, inode, path)
         return parent, inode
 
+    def check_access(self, user: User, path: str, wanted: int) -> None:
+        user.require(wanted & 0o7, self.find(user, path)[1], path)
+
     def make_folder(self, user: User, path: str, mode: int, parents: bool, exist_ok: bool) -> None:
         check_mode(mode)
         lookup = self.look_up(user, path)

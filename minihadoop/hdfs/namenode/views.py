@@ -1,5 +1,6 @@
 """The core's state as the messages that clients read."""
 
+from minihadoop.hdfs import paths
 from minihadoop.hdfs.errors import SafeMode
 from minihadoop.hdfs.namenode.core import Core
 from minihadoop.hdfs.namenode.inodes import Block, Folder, Inode
@@ -8,7 +9,7 @@ from minihadoop.hdfs.namenode.permissions import EXECUTE, READ, User
 from minihadoop.hdfs.namenode.replication import Ailment
 from minihadoop.proto import namenode_pb2 as pb
 from minihadoop.proto.datanode_pb2 import Endpoint
-from minihadoop.proto.namenode_admin_pb2 import ClusterReport, Readiness
+from minihadoop.proto.namenode_admin_pb2 import ClusterReport
 
 # A page of a listing ends early once it carries this many blocks.
 _PAGE_BLOCKS = 20_000
@@ -78,31 +79,27 @@ def listing(core: Core, user: User, request: pb.PathRequest, children: bool) -> 
     reply, locator, block_count = pb.Listing(), _Locator(core), 0
     if isinstance(inode, Folder) and children:
         user.require(READ | EXECUTE, inode, request.path)
-        names, reply.remaining = inode.page(request.start_after)
+        names, reply.remaining = inode.page(request.start_after, request.prefix)
         entries = [(name, inode.children[name]) for name in names]
+    add, open_files, locations = reply.entries.add, core.namespace.open_files, request.locations
     for name, child in entries:
-        access = child.access
-        entry = reply.entries.add(
-            name=name,
-            id=child.id,
-            owner=access.owner,
-            group=access.group,
-            mode=access.mode,
-            mtime_ms=child.mtime_ms,
-            atime_ms=child.atime_ms,
-        )
+        entry, access = add(), child.access
+        entry.name, entry.id = name, child.id
+        entry.owner, entry.group, entry.mode = access.owner, access.group, access.mode
+        entry.mtime_ms, entry.atime_ms = child.mtime_ms, child.atime_ms
         if isinstance(child, Folder):
             entry.is_dir, entry.children = True, len(child.children)
+            if user.may(READ | EXECUTE, child):
+                entry.summary.CopyFrom(_totals(child))
             continue
         entry.size, entry.replication = child.size, child.replication
-        entry.block_size, entry.open = child.block_size, child.id in core.namespace.open_files
-        if request.locations:
-            user.require(
-                READ, child, f"{request.path.rstrip('/')}/{name}" if name else request.path
-            )
+        entry.block_size, entry.open = child.block_size, child.id in open_files
+        if locations and user.may(READ, child):
             entry.blocks.extend([locator.locate(block) for block in child.blocks if block.size])
             if (block_count := block_count + len(child.blocks)) >= _PAGE_BLOCKS:
                 break
+        elif locations and not request.pass_unreadable:
+            user.require(READ, child, paths.join(request.path, name) if name else request.path)
     reply.remaining += len(entries) - len(reply.entries)
     reply.endpoints.extend(locator.endpoints())
     return reply
@@ -110,17 +107,24 @@ def listing(core: Core, user: User, request: pb.PathRequest, children: bool) -> 
 
 def summary(core: Core, user: User, path: str) -> pb.Summary:
     inode = core.tree.find(user, path)[1]
-    reply = pb.Summary(**inode.usage._asdict())
     if isinstance(inode, Folder):
         user.require(READ | EXECUTE, inode, path)
-        reply.MergeFrom(pb.Summary(name_quota=inode.name_quota, space_quota=inode.space_quota))
-    return reply
+    return _totals(inode)
+
+
+def _totals(inode: Inode) -> pb.Summary:
+    files, folders, size, space = inode.usage
+    totals = pb.Summary(size=size, space=space, files=files, folders=folders)
+    if isinstance(inode, Folder):
+        totals.MergeFrom(pb.Summary(name_quota=inode.name_quota, space_quota=inode.space_quota))
+    return totals
 
 
 def cluster_report(core: Core) -> ClusterReport:
     namespace, counts = core.namespace, core.replicator.counts
     short = (Ailment.ENDANGERED, Ailment.UNDER_REPLICATED, Ailment.SHORT_OF_NODES)
     damaged = (bits & namespace.nodes.live for bits in namespace.blocks.damaged.values())
+    disks = [node.usage for node in namespace.nodes if node.live]
     report = ClusterReport(
         cluster_id=namespace.cluster_id,
         safe_mode=core.safety.reason(),
@@ -136,6 +140,9 @@ def cluster_report(core: Core) -> ClusterReport:
         pending_copies=len(core.replicator.copies),
         orphan_replicas=sum(map(len, namespace.blocks.orphans.values())),
         checkpoint_copies=sum(n.checkpoint == core.checkpoint_serial for n in namespace.nodes),
+        capacity_bytes=sum(disk.capacity for disk in disks),
+        used_bytes=sum(disk.used for disk in disks),
+        remaining_bytes=sum(disk.remaining for disk in disks),
     )
     refusals = dict(core.membership.refusals)
     for node in sorted(namespace.nodes, key=lambda node: node.name):
@@ -153,16 +160,3 @@ def cluster_report(core: Core) -> ClusterReport:
             endpoint=Endpoint(name=name), state="dead", service="in service", problem=problem
         )
     return report
-
-
-def readiness(core: Core, names: list[str]) -> Readiness:
-    for name in names:
-        if refusal := core.membership.refusals.get(name):
-            return Readiness(awaited=refusal, refused=True)
-    nodes = core.namespace.nodes.named(names)
-    ready = {node.name for node in nodes if node.connected and node.vouched is None}
-    if absent := [name for name in names if name not in ready]:
-        return Readiness(awaited=f"No block report has come from {', '.join(absent)}.")
-    if core.safety.starting:
-        return Readiness(awaited=f"Name node is in safe mode. {core.safety.reason()}")
-    return Readiness()

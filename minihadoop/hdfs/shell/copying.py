@@ -7,11 +7,13 @@ import sys
 from collections.abc import Iterator
 
 from minihadoop.common.errors import InvalidRequest
+from minihadoop.hdfs.client.changes import Change, rename
 from minihadoop.hdfs.shell.command import Options, command
 from minihadoop.hdfs.shell.places import Item, Place
+from minihadoop.hdfs.shell.read_ahead import read_ahead
 from minihadoop.hdfs.shell.reading import cat
 from minihadoop.hdfs.shell.session import Shell
-from minihadoop.hdfs.shell.transfer import Transfer
+from minihadoop.hdfs.shell.transfer import Pair, Transfer
 
 _THREADS = "[-t <thread count>] [-q <thread pool queue size>]"
 _CHUNK = 1 << 20
@@ -95,14 +97,20 @@ def cp(shell: Shell, options: Options, operands: list[str]) -> None:
 def mv(shell: Shell, options: Options, operands: list[str]) -> None:
     """Rename a file or folder, or move several into a folder. Nothing is ever replaced."""
 
-    def move(source: Item, target: Place) -> None:
+    def plan(pair: Pair) -> Change | None:
+        source, target = pair
+        return None if source.is_local or target.is_local else rename(source.path, target.path)
+
+    def move(pair: Pair) -> None:
+        source, target = pair
         if source.fs is not target.fs:
             raise source.error(errno.EXDEV, "Does not match target filesystem")
         if target.find():
             raise target.error(errno.EEXIST)
         source.fs.rename(source.path, target.path)
 
-    shell.side_by_side(_Destination(shell, operands).pairs(overwrite=False), lambda p: move(*p))
+    pairs = _Destination(shell, operands).pairs(overwrite=False, to_read=False)
+    shell.change_each(pairs, plan, move)
 
 
 @command("appendToFile", "[-n] <localsrc> ... <dst>", flags="n")
@@ -140,14 +148,14 @@ def getmerge(shell: Shell, options: Options, operands: list[str]) -> None:
     if existing := target.find():
         existing.require_file()
     files: list[Item] = []
-    for item in shell.items(operands[:-1]):
-        files += [each for each in item.children() if not each.is_dir] if item.is_dir else [item]
+    for item in shell.items(operands[:-1], to_read=True):
+        files += [f for f in item.children("readable") if not f.is_dir] if item.is_dir else [item]
     if shell.failures:
         return
 
     def chunks() -> Iterator[bytes | memoryview]:
-        for file in files:
-            yield from file.chunks()
+        for file, content in zip(files, read_ahead(files), strict=True):
+            yield from content
             if "nl" in options and (file.status.size or "skip-empty-file" not in options):
                 yield b"\n"
 
@@ -167,14 +175,14 @@ class _Destination:
             place = _only(shell.places(self._typed), self._typed)
         self._place = place if isinstance(place, Item) else place.find_or_make() or place
 
-    def pairs(self, *, overwrite: bool, local: bool = False) -> list[tuple[Item, Place]]:
-        sources = self._shell.items(self.sources, local=local)
+    def pairs(self, *, overwrite: bool, local: bool = False, to_read: bool = True) -> list[Pair]:
+        sources = self._shell.items(self.sources, local=local, to_read=to_read)
         if len(sources) > 1:
             if not isinstance(self._place, Item):
                 raise self._place.error(errno.ENOENT)
             self._place.require_folder()
         pairs = [(source, self.target(source.name, overwrite=overwrite)) for source in sources]
-        by_target: dict[str, tuple[Item, Place]] = {}
+        by_target: dict[str, Pair] = {}
         for source, target in pairs:
             with self._shell.reporting():
                 _require_apart(source, target)

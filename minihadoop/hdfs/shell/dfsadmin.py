@@ -122,11 +122,11 @@ def _decommission(admin: Admin, names: list[str], *, wait: bool) -> None:
 
 def _print_report(report: Report, sections: list[str]) -> None:
     live = [node for node in report.nodes if node.state != "dead"]
-    used, remaining = sum(node.used for node in live), sum(node.remaining for node in live)
+    used, remaining = report.used_bytes, report.remaining_bytes
     if report.safe_mode:
         print(f"Safe mode is ON\n{report.safe_mode}")
     print(
-        f"Configured Capacity: {bytes_in_words(sum(node.capacity for node in live))}",
+        f"Configured Capacity: {bytes_in_words(report.capacity_bytes)}",
         f"Present Capacity: {bytes_in_words(used + remaining)}",
         f"DFS Remaining: {bytes_in_words(remaining)}",
         f"DFS Used: {bytes_in_words(used)}",

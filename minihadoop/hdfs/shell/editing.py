@@ -1,11 +1,12 @@
 """Commands that make and change entries: mkdir, touch, touchz, truncate, setrep."""
 
 import errno
-import sys
 import time
 from collections.abc import Callable
 
 from minihadoop.hdfs.client import FileSystem
+from minihadoop.hdfs.client.browsing import natural
+from minihadoop.hdfs.client.changes import Change, set_attributes
 from minihadoop.hdfs.shell.command import Options, UsageError, command, whole_number
 from minihadoop.hdfs.shell.places import Item, Place
 from minihadoop.hdfs.shell.session import Shell
@@ -115,16 +116,20 @@ def setrep(shell: Shell, options: Options, operands: list[str]) -> None:
     -w  wait until it has that many
     -R  has no effect
     """
-    replication = whole_number(operands[0], least=1, what="replication")
+    replication = natural("Replication", whole_number(operands[0], least=1, what="replication"))
     changed: list[Item] = []
 
-    def change(item: Item) -> None:
-        if isinstance(item.fs, FileSystem):
-            item.fs.set_replication(item.path, replication)
-            changed.append(item)
-        shell.say(f"Replication {replication} set: {item.shown}")
+    def plan(item: Item) -> Change | None:
+        return None if item.is_local else set_attributes(item.path, replication=replication)
 
-    shell.each((item for item in shell.walk(shell.items(operands[1:])) if not item.is_dir), change)
+    files = (item for item in shell.walk(shell.items(operands[1:])) if not item.is_dir)
+    for item, made in shell.in_bulk(files, plan):
+        with shell.reporting():
+            if isinstance(item.fs, FileSystem):
+                if not made:
+                    item.fs.set_replication(item.path, replication)
+                changed.append(item)
+            shell.say(f"Replication {replication} set: {item.shown}")
     if "w" in options:
         shell.each(changed, lambda item: _await_replicas(shell, item, replication))
 
@@ -136,7 +141,7 @@ def _await_replicas(shell: Shell, item: Item, replication: int) -> None:
         return all(len(b.nodes) == replication for b in shell.cluster.block_locations(item.path))
 
     shell.say(f"Waiting for {item.shown} ...", end="")
-    sys.stdout.flush()
+    shell.out.flush()
     with Admin(shell.cluster.config) as admin:
         while not is_reached():
             nodes = admin.report().nodes

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Container, Iterator, Sequence
+from functools import cache
 
 _PREFIXES = "KMGTPE"
 
@@ -38,6 +39,7 @@ def java_date(seconds: float) -> str:
     return time.strftime("%a %b %d %H:%M:%S %Z %Y", time.localtime(seconds))
 
 
+@cache
 def permissions(mode: int) -> str:
     letters = "".join(c if mode & 0o400 >> i else "-" for i, c in enumerate("rwxrwxrwx"))
     if mode & 0o1000:
@@ -48,8 +50,7 @@ def permissions(mode: int) -> str:
 def table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> Iterator[str]:
     """The lines of `rows`. The columns whose numbers are in `right` are aligned to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(
-            cell.rjust(width) if i in right else cell.ljust(width if i < len(row) - 1 else 0)
-            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
+    if widths and len(widths) - 1 not in right:
+        widths[-1] = 0  # no spaces at the end of a line
+    line = "  ".join(f"%{'' if i in right else '-'}{width}s" for i, width in enumerate(widths))
+    return (line % tuple(row) for row in rows)

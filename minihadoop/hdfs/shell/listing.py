@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import Literal
 
 from minihadoop.common.errors import InvalidRequest
@@ -56,6 +57,7 @@ class _Listing:
         self._options = options
         self._owner_width = self._group_width = 0
         self._size_width = 10
+        self._date = cache(lambda second: time.strftime("%Y-%m-%d %H:%M", time.localtime(second)))
 
     def children(self, folder: Item) -> list[Item]:
         items = folder.children()
@@ -70,10 +72,11 @@ class _Listing:
         return items
 
     def widen(self, items: list[Item]) -> None:
-        for item in items:
-            self._owner_width = max(self._owner_width, len(item.status.owner))
-            self._group_width = max(self._group_width, len(item.status.group))
-            self._size_width = max(self._size_width, len(str(item.status.size)))
+        statuses = [item.status for item in items]
+        self._owner_width = max([self._owner_width, *{len(each.owner) for each in statuses}])
+        self._group_width = max([self._group_width, *{len(each.group) for each in statuses}])
+        largest = max([0, *(each.size for each in statuses)])
+        self._size_width = max(self._size_width, len(str(largest)))
 
     def show(self, item: Item) -> None:
         status, path = item.status, item.shown
@@ -82,13 +85,13 @@ class _Listing:
         if "C" in self._options:
             self._shell.say(path)
             return
+        kind, replication = ("d", "-") if status.is_dir else ("-", str(status.replication))
         self._shell.say(
-            f"{'d' if item.is_dir else '-'}{permissions(status.mode)} "
-            f"{'-' if item.is_dir else status.replication:>3} "
-            f"{status.owner:{self._owner_width}} {status.group:{self._group_width}} "
+            f"{kind}{permissions(status.mode)} {replication.rjust(3)} "
+            f"{status.owner.ljust(self._owner_width)} {status.group.ljust(self._group_width)} "
             f"{'Replicated ' if 'e' in self._options else ''}"
-            f"{size(status.size, 'h' in self._options):>{self._size_width}} "
-            f"{time.strftime('%Y-%m-%d %H:%M', time.localtime(self._time(item)))} {path}"
+            f"{size(status.size, 'h' in self._options).rjust(self._size_width)} "
+            f"{self._date(self._time(item) // 1)} {path}"
         )
 
     def _time(self, item: Item) -> float:

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.hdfs.client import FileStatus, Summary, Usage
+from minihadoop.hdfs.client.status import Locations
 
 _CHUNK = 1 << 20
 
@@ -23,8 +24,11 @@ class LocalFileSystem:
         # After a link, `..` leads where the operating system says, not where the text suggests.
         return os.path.realpath(path) if ".." in path.split("/") else os.path.abspath(path)
 
-    def stat(self, path: str, *, locations: bool = False) -> FileStatus:
-        found = os.stat(path, follow_symlinks=os.path.exists(path))  # a link may lead nowhere
+    def stat(self, path: str, *, locations: Locations = False) -> FileStatus:
+        try:
+            found = os.stat(path)
+        except OSError:
+            found = os.lstat(path)  # a link may lead nowhere
         is_dir = stat.S_ISDIR(found.st_mode)
         return FileStatus(
             path,
@@ -41,13 +45,13 @@ class LocalFileSystem:
             children=0,
         )
 
-    def listdir(self, path: str, *, locations: bool = False) -> list[FileStatus]:
-        return [self.stat(os.path.join(path, name)) for name in sorted(os.listdir(path))]
+    def listdir(
+        self, path: str, *, locations: Locations = False, prefix: str = ""
+    ) -> list[FileStatus]:
+        folder = os.path.join(path, "")
+        return [self.stat(folder + n) for n in sorted(os.listdir(path)) if n.startswith(prefix)]
 
     def summary(self, path: str) -> Summary:
-        if not os.path.isdir(path):
-            size = os.path.getsize(path)
-            return Summary(size, size, 1, 0, None, None)
         size = files = folders = 0
         for folder, _, names in os.walk(path):
             size += sum(os.lstat(os.path.join(folder, name)).st_size for name in names)
@@ -61,7 +65,7 @@ class LocalFileSystem:
         return os.access(path, {"r": os.R_OK, "w": os.W_OK}[mode])
 
     def read_range(self, path: str, offset: int = 0, length: int | None = None) -> Iterator[bytes]:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             if offset:
                 file.seek(offset)
             if length is not None:
@@ -73,19 +77,23 @@ class LocalFileSystem:
     @contextmanager
     def open(self, path: str, mode: str, *, atomic: bool = False) -> Iterator[IO[Any]]:
         """With `atomic`, the file takes its name only once it is whole."""
-        if not atomic or (os.path.exists(path) and not os.path.isfile(path)):
+        is_taken = os.path.lexists(path)
+        if not atomic or (is_taken and os.path.exists(path) and not os.path.isfile(path)):
             with open(path, mode) as file:  # a pipe or device is written to, never replaced
                 yield file
             return
-        path = os.path.realpath(path)
-        draft = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}._COPYING_")
+        final = os.path.realpath(path) if is_taken else path
+        draft = f"{final.rpartition('/')[0]}/.{os.urandom(6).hex()}._COPYING_"
         try:
             with open(draft, "xb") as file:
                 yield file
-            os.replace(draft, path)
-        finally:
-            with suppress(FileNotFoundError):
+            os.replace(draft, final)
+        except BaseException as error:
+            with suppress(OSError):
                 os.unlink(draft)
+            if isinstance(error, OSError) and error.filename == draft:
+                error.filename = path
+            raise
 
     def mkdir(self, path: str, *, parents: bool = False, exist_ok: bool = False) -> None:
         if parents:

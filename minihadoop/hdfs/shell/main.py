@@ -74,12 +74,12 @@ def run(words: list[str], progress: Progress, *, dashless: bool = False) -> int:
                 raise InvalidRequest(f"minihadoop has no {_MISSING_FEATURES[name]}.")
             COMMANDS[name].action(shell, *COMMANDS[name].parse(words))
         except UsageError as error:
+            shell.out.flush()
             return _refuse(f"{typed}: {error}", _usage(COMMANDS[name]))
         except BrokenPipeError:
             raise
         except (OSError, MiniHadoopError) as error:
             shell.fail(error)
-        sys.stdout.flush()
         return FAILED if shell.failures else 0
 
 
@@ -122,6 +122,5 @@ def _overview() -> str:
 
 
 def _refuse(*lines: str) -> int:
-    sys.stdout.flush()
     print(*lines, sep="\n", file=sys.stderr)
     return BAD_USAGE

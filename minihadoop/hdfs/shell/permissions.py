@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from minihadoop.hdfs.client.changes import set_attributes
 from minihadoop.hdfs.shell.command import Options, UsageError, command
 from minihadoop.hdfs.shell.formats import permissions
 from minihadoop.hdfs.shell.modes import parse_mode
@@ -22,11 +23,15 @@ def chmod(shell: Shell, options: Options, operands: list[str]) -> None:
     """
     change = parse_mode(operands[0])
 
-    def apply(item: Item) -> None:
-        if (mode := change(item.status.mode, item.is_dir)) != item.status.mode:
-            item.fs.chmod(item.path, mode)
+    def new_mode(item: Item) -> int:
+        return change(item.status.mode, item.is_dir)
 
-    shell.each(_targets(shell, options, operands[1:]), apply)
+    for items in _levels(shell, options, operands[1:]):
+        shell.change_each(
+            (item for item in items if new_mode(item) != item.status.mode),
+            lambda item: None if item.is_local else set_attributes(item.path, mode=new_mode(item)),
+            lambda item: item.fs.chmod(item.path, new_mode(item)),
+        )
 
 
 @command("chown", "[-R] [OWNER][:[GROUP]] PATH...", flags="R", least=2)
@@ -40,10 +45,13 @@ def chown(shell: Shell, options: Options, operands: list[str]) -> None:
         raise UsageError(f"'{operands[0]}' does not match expected pattern for [owner][:group].")
     if not (names[1] or names[2]):
         raise UsageError(f"'{operands[0]}' does not specify owner or group.")
-    shell.each(
-        _targets(shell, options, operands[1:]),
-        lambda item: item.fs.chown(item.path, names[1], names[2] or None),
-    )
+    owners = {"owner": names[1], "group": names[2] or None}
+    for items in _levels(shell, options, operands[1:]):
+        shell.change_each(
+            items,
+            lambda item: None if item.is_local else set_attributes(item.path, **owners),
+            lambda item: item.fs.chown(item.path, **owners),
+        )
 
 
 @command("chgrp", "[-R] GROUP PATH...", flags="R", least=2)
@@ -73,9 +81,11 @@ def getfacl(shell: Shell, options: Options, operands: list[str]) -> None:
         letters = permissions(status.mode & 0o777)
         shell.say(f"user::{letters[:3]}\ngroup::{letters[3:6]}\nother::{letters[6:]}\n")
 
-    shell.each(_targets(shell, options, operands), show)
-
-
-def _targets(shell: Shell, options: Options, operands: list[str]) -> Iterable[Item]:
     items = shell.items(operands)
-    return shell.walk(items) if "R" in options else items
+    shell.each(shell.walk(items) if "R" in options else items, show)
+
+
+def _levels(shell: Shell, options: Options, operands: list[str]) -> Iterable[list[Item]]:
+    """A folder is changed before it is listed, since the change may be what allows that."""
+    items = shell.items(operands)
+    return shell.levels(items) if "R" in options else [items]

@@ -4,20 +4,22 @@ import errno
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 
-from minihadoop.hdfs.client import FileStatus, FileSystem
+from msgspec import Struct
+
+from minihadoop.hdfs.client import FileStatus, FileSystem, Summary
+from minihadoop.hdfs.client.status import Locations
 from minihadoop.hdfs.shell.local import LocalFileSystem
 
 Store = FileSystem | LocalFileSystem
+Chunks = Iterable[bytes | memoryview]
 
 _URI = re.compile(r"(?:([A-Za-z][A-Za-z0-9+.-]*):(?=/)(//[^/]*)?)?(.*)", re.DOTALL)
 _HADOOPS_WORDS = {errno.ENOTDIR: "Is not a directory", errno.ENOTEMPTY: "Directory is not empty"}
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(Struct, frozen=True, gc=False):
     """A path, which may not exist."""
 
     fs: Store
@@ -30,11 +32,17 @@ class Place:
 
     @property
     def name(self) -> str:
-        return posixpath.basename(self.path)
+        return self.path.rpartition("/")[2]
 
-    def find(self) -> "Item | None":
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.fs, LocalFileSystem)
+
+    def find(self, locations: Locations = False) -> "Item | None":
         try:
-            return self.found(self.fs.stat(self.path))
+            return Item(
+                self.fs, self.path, self.shown, self.fs.stat(self.path, locations=locations)
+            )
         except (FileNotFoundError, NotADirectoryError):
             return None
 
@@ -47,12 +55,8 @@ class Place:
             return self.find()
         return None
 
-    def found(self, status: FileStatus) -> "Item":
-        return Item(self.fs, self.path, self.shown, status)
-
     def child(self, name: str) -> "Place":
-        shown = name if self.shown == "." else posixpath.join(self.shown, name)
-        return Place(self.fs, posixpath.join(self.path, name), shown)
+        return Place(self.fs, _slashed(self.path) + name, self._shown_start() + name)
 
     def parent(self) -> "Place":
         path = posixpath.dirname(self.path)
@@ -66,14 +70,17 @@ class Place:
 
     def contains(self, other: "Place") -> bool:
         """Whether `other` is this path, or lies below it."""
-        return self.fs is other.fs and f"{other.path}/".startswith(self.path.rstrip("/") + "/")
+        return self.fs is other.fs and f"{other.path}/".startswith(_slashed(self.path))
 
     def error(self, code: int, reason: str = "") -> OSError:
         return OSError(code, reason or os.strerror(code), self.shown)
 
+    def _shown_start(self) -> str:
+        """What stands before the name of an entry of this folder."""
+        return "" if self.shown == "." else _slashed(self.shown)
 
-@dataclass(frozen=True, slots=True)
-class Item(Place):
+
+class Item(Place, frozen=True):
     """A path that exists."""
 
     status: FileStatus
@@ -82,12 +89,25 @@ class Item(Place):
     def is_dir(self) -> bool:
         return self.status.is_dir
 
-    def children(self) -> list["Item"]:
-        return [self.child(status.name).found(status) for status in self.fs.listdir(self.path)]
+    def children(self, locations: Locations = False) -> list["Item"]:
+        start, listing = self._shown_start(), self.fs.listdir(self.path, locations=locations)
+        return [Item(self.fs, status.path, start + status.name, status) for status in listing]
 
-    def chunks(self, offset: int = 0, length: int | None = None) -> Iterator[bytes | memoryview]:
+    def summary(self) -> Summary:
+        status = self.status
+        if status.is_dir:
+            return status.summary or self.fs.summary(self.path)
+        return Summary(status.size, status.size * status.replication, 1, 0, None, None)
+
+    def chunks(self, offset: int = 0, length: int | None = None) -> Chunks:
+        """An item that was found with its locations is read as it was then."""
         self.require_file()
+        if self.status.blocks and isinstance(self.fs, FileSystem):
+            return self.fs.read_range(self.status, offset, length)
         return self.fs.read_range(self.path, offset, length)
+
+    def read(self) -> bytes:
+        return b"".join(self.chunks())
 
     def require_file(self) -> None:
         if self.is_dir:
@@ -96,6 +116,10 @@ class Item(Place):
     def require_folder(self) -> None:
         if not self.is_dir:
             raise self.error(errno.ENOTDIR)
+
+
+def _slashed(path: str) -> str:
+    return path if path.endswith("/") else path + "/"
 
 
 def split_uri(text: str) -> tuple[str, str, str]:

@@ -9,7 +9,8 @@ import time
 from contextlib import suppress
 
 from minihadoop.hdfs.shell.command import Options, command, whole_number
-from minihadoop.hdfs.shell.places import Item
+from minihadoop.hdfs.shell.places import Chunks, Item
+from minihadoop.hdfs.shell.read_ahead import read_ahead
 from minihadoop.hdfs.shell.session import Shell
 
 _GLIMPSE = 1024
@@ -27,8 +28,9 @@ def cat(shell: Shell, options: Options, operands: list[str]) -> None:
     """
     if sys.platform == "linux":  # a pipe of 64 KiB makes writer and reader take turns too often
         with suppress(OSError):
-            fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, _CHUNK)
-    shell.each(shell.items(operands), lambda item: _print(shell, item))
+            fcntl.fcntl(shell.out, fcntl.F_SETPIPE_SZ, _CHUNK)
+    files = read_ahead(shell.items(operands, to_read=True))
+    shell.each(files, lambda chunks: _print(shell, chunks))
 
 
 @command("text", "[-ignoreCrc] <src> ...", flags="ignoreCrc")
@@ -43,15 +45,16 @@ def text(shell: Shell, options: Options, operands: list[str]) -> None:
         if start and (codec := _CODECS.get(extension.lower())):
             _print_unpacked(shell, item, codec)
         else:
-            _print(shell, item)
+            _print(shell, item.chunks())
 
-    shell.each(shell.items(operands), show)
+    shell.each(shell.items(operands, to_read=True), show)
 
 
 @command("head", "<file>", most=1)
 def head(shell: Shell, options: Options, operands: list[str]) -> None:
     """Print the first kilobyte of a file."""
-    shell.each(shell.items(operands), lambda item: _print(shell, item, 0, _GLIMPSE))
+    items = shell.items(operands, to_read=True)
+    shell.each(items, lambda item: _print(shell, item.chunks(0, _GLIMPSE)))
 
 
 @command("tail", "[-f] [-s <sleep interval>] <file>", flags="f", valued="s", most=1)
@@ -65,19 +68,19 @@ def tail(shell: Shell, options: Options, operands: list[str]) -> None:
 
     def show(item: Item) -> None:
         offset = max(0, item.status.size - _GLIMPSE)
-        offset += _print(shell, item, offset)
+        offset += _print(shell, item.chunks(offset))
         while "f" in options:
-            sys.stdout.flush()
+            shell.out.flush()
             time.sleep(pause_s)
-            offset += _print(shell, item, offset)
+            offset += _print(shell, item.chunks(offset))
 
     shell.each(shell.items(operands), show)
 
 
-def _print(shell: Shell, item: Item, offset: int = 0, length: int | None = None) -> int:
+def _print(shell: Shell, chunks: Chunks) -> int:
     printed = 0
-    for chunk in item.chunks(offset, length):
-        shell.write(chunk)
+    for chunk in chunks:
+        shell.out.write(chunk)
         printed += len(chunk)
     return printed
 
@@ -94,4 +97,4 @@ def _print_unpacked(shell: Shell, item: Item, codec: str) -> None:
                 raise item.error(errno.EIO, f"Cannot be read as {codec}: {error}") from None
             if not chunk:
                 return
-            shell.write(chunk)
+            shell.out.write(chunk)

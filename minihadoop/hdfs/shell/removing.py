@@ -4,11 +4,11 @@ import errno
 import shlex
 
 from minihadoop.common.errors import InvalidRequest, Retriable
-from minihadoop.hdfs.client import FileSystem, trash
+from minihadoop.hdfs.client import FileSystem, changes, trash
 from minihadoop.hdfs.client.glob import escape
 from minihadoop.hdfs.shell.command import Options, command
 from minihadoop.hdfs.shell.places import Item, describe
-from minihadoop.hdfs.shell.session import Shell
+from minihadoop.hdfs.shell.session import Shell, in_batches
 
 _MANY_FILES = 100
 
@@ -24,33 +24,47 @@ def rm(shell: Shell, options: Options, operands: list[str]) -> None:
     """
     recursive = "r" in options or "R" in options
     to_trash = "skipTrash" not in options and not shell.settings.skip_trash
-    undo: list[list[str]] = []
+    trashed: list[tuple[str, str]] = []
 
-    def remove(item: Item) -> tuple[Item, str | None]:
-        """Gives the item, and its place in the trash."""
+    def plan_deletion(item: Item) -> changes.Change | None:
+        if item.is_local or (to_trash and trash.takes(shell.cluster, item.path)):
+            return None
+        return changes.delete(item.path, recursive=recursive) if is_allowed(item) else None
+
+    def is_allowed(item: Item) -> bool:
+        return recursive or not item.is_dir
+
+    def remove_alone(item: Item) -> str | None:
+        """Gives its place in the trash."""
         if not recursive:
             item.require_file()
         if item.path == "/":
             raise item.error(errno.EPERM, "The root folder cannot be deleted")
         if not (kept_at := _move_to_trash(item) if to_trash else None):
             item.fs.delete(item.path, recursive=recursive)
-        return item, kept_at
+        return kept_at
 
-    def tell(item: Item, kept_at: str | None) -> None:
-        if kept_at:
-            shell.warn(f"Moved: '{item.uri}' to trash at: {item.fs.uri}{kept_at}")
-            undo.append(["hdfs", "dfs", "-mv", escape(kept_at), escape(item.path)])
-        else:
-            shell.say(f"Deleted {item.shown}")
+    def remove(batch: list[Item]) -> None:
+        paths = [item.path for item in batch if to_trash and not item.is_local and is_allowed(item)]
+        moved = trash.try_moving(shell.cluster, paths) if paths else {}
+        for item, deleted in shell.in_bulk(batch, plan_deletion):
+            with shell.reporting():
+                if not deleted and (kept_at := moved.get(item.path) or remove_alone(item)):
+                    shell.warn(f"Moved: '{item.uri}' to trash at: {item.fs.uri}{kept_at}")
+                    trashed.append((kept_at, item.path))
+                else:
+                    shell.say(f"Deleted {item.shown}")
 
     for operand in operands:
         with shell.reporting():
             items = shell.matches(operand) if "f" in options else shell.items([operand])
             if "safely" in options:
                 items = [item for item in items if _confirmed(shell, item)]
-            shell.side_by_side(items, remove, lambda outcome: tell(*outcome))
-    if undo:
-        shell.warn(f"To undo{' the last' * (len(undo) > 1)}: {shlex.join(undo[-1])}")
+            for batch in in_batches(items):
+                remove(batch)
+    if trashed:
+        undo = shlex.join(["hdfs", "dfs", "-mv", *map(escape, trashed[-1])])
+        shell.warn(f"To undo{' the last' * (len(trashed) > 1)}: {undo}")
 
 
 def _move_to_trash(item: Item) -> str | None:
@@ -65,7 +79,7 @@ def _move_to_trash(item: Item) -> str | None:
 
 
 def _confirmed(shell: Shell, item: Item) -> bool:
-    files = item.fs.summary(item.path).files
+    files = item.summary().files
     if files <= _MANY_FILES or shell.confirm(f"Proceed deleting {files} files?"):
         return True
     shell.warn("Delete aborted at user request.")

@@ -19,15 +19,11 @@ def du(shell: Shell, options: Options, operands: list[str]) -> None:
     -x  has no effect: there are no snapshots to leave out
     """
     header = ["SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME"]
-    rows = [header] if "v" in options else []
+    rows, human = [header] if "v" in options else [], "h" in options
 
     def measure(item: Item) -> None:
-        if item.is_dir:
-            summary = item.fs.summary(item.path)
-            sizes = summary.size, summary.space
-        else:
-            sizes = item.status.size, item.status.size * item.status.replication
-        rows.append([*(size(each, "h" in options) for each in sizes), item.shown])
+        totals = item.summary()
+        rows.append([size(totals.size, human), size(totals.space, human), item.shown])
 
     def measure_entries(item: Item) -> None:
         shell.each(item.children() if item.is_dir and "s" not in options else [item], measure)
@@ -73,7 +69,7 @@ def count(shell: Shell, options: Options, operands: list[str]) -> None:
         shell.say("".join(f"{name:>{width}} " for name, width in widths.items()) + "PATHNAME")
 
     def show(item: Item) -> None:
-        cells = _count_cells(item.fs.summary(item.path), "h" in options)
+        cells = _count_cells(item.summary(), "h" in options)
         row = (cells.get(name) or _unused(name) for name in widths)
         padded = (f"{cell:>{width}} " for cell, width in zip(row, widths.values(), strict=True))
         shell.say("".join(padded) + item.shown)

@@ -1,19 +1,22 @@
 """Moving the bytes of a copy, by the fastest way between its two file systems."""
 
 import errno
-import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from minihadoop.common.errors import InvalidRequest
-from minihadoop.hdfs.shell.places import Item, Place
+from minihadoop.hdfs import paths
+from minihadoop.hdfs.client.batches import SMALL_FILE_SIZE
+from minihadoop.hdfs.client.changes import Change, make_folder
+from minihadoop.hdfs.shell.places import Chunks, Item, Place
+from minihadoop.hdfs.shell.read_ahead import read_ahead
 from minihadoop.hdfs.shell.session import Advance, Shell
 
-Chunks = Iterable[bytes | memoryview]
 Pair = tuple[Item, Place]
 
-_SMALL_FILE = 1 << 20
 # With more targets than this, listing their folder is cheaper than asking about each.
 _FEW = 8
 
@@ -30,23 +33,12 @@ class Transfer:
         """Copy each source to exactly its target. A folder is merged into one that exists."""
         shell = self._shell
         work = list(self._resolve_conflicts(pairs))
-        uploads = [pair for pair in work if pair[0].fs is shell.local is not pair[1].fs]
-        downloads = [pair for pair in work if pair[1].fs is shell.local is not pair[0].fs]
         with shell.progress([source for source, _ in work]) as advance:
-            if uploads:
-                shell.cluster.put_many(
-                    [(source.path, target.path) for source, target in uploads],
-                    overwrite=self._overwrite,
-                    progress=advance,
-                    **shell.layout(uploads[0][1]),
-                )
-            shell.side_by_side(downloads, lambda pair: self._download(*pair, advance))
-            self._copy_within([pair for pair in work if pair[0].fs is pair[1].fs], advance)
+            folders, small, large = self._lay_out(work)
+            copied = [*self._copy_large(large, advance), *self._copy_small(small, advance)]
         if self._preserve:
             # Children first: a folder's mode may shut them in.
-            for source, target in reversed(list(self._walk(work))):
-                with shell.reporting():
-                    self._copy_attributes(source, target)
+            shell.each([*copied, *reversed(folders)], lambda pair: self._copy_attributes(*pair))
 
     def stream(
         self, chunks: Chunks, target: Place, sources: Sequence[Item] = (), *, direct: bool = False
@@ -73,8 +65,7 @@ class Transfer:
                 is_absent = len(pairs) > _FEW and target.name not in names_in(target.parent())
                 existing = None if is_absent else target.find()
                 if existing and existing.is_dir and source.is_dir:
-                    below = [(child, target.child(child.name)) for child in source.children()]
-                    yield from self._resolve_conflicts(below)
+                    yield from self._resolve_conflicts(self._below(source, target))
                     continue
                 if existing:
                     self._check_replaceable(existing, by_folder=source.is_dir)
@@ -87,43 +78,84 @@ class Transfer:
             raise existing.error(errno.EEXIST)
         existing.require_file()
 
-    def _download(self, source: Item, target: Place, advance: Advance) -> None:
-        self._shell.cluster.get(
-            source.path, target.path, overwrite=self._overwrite, progress=advance
-        )
+    def _below(self, folder: Item, target: Place) -> list[Pair]:
+        pairs = []
+        for child in folder.children("readable"):
+            with self._shell.reporting():
+                if child.is_local:
+                    _require_finite(child)
+                pairs.append((child, target.child(child.name)))
+        return pairs
 
-    def _copy_within(self, pairs: list[Pair], advance: Advance) -> None:
+    def _lay_out(self, pairs: list[Pair]) -> tuple[list[Pair], list[Pair], list[Pair]]:
+        """Make the folders, a level at a time. Gives them, the small files and the large ones."""
         shell = self._shell
+        folders: list[Pair] = []
         small: list[Pair] = []
         large: list[Pair] = []
-        for source, target in self._walk(pairs):
-            if source.is_dir:
+
+        def plan(pair: Pair) -> Change | None:
+            return None if pair[1].is_local else make_folder(pair[1].path)
+
+        while pairs:
+            level: list[Pair] = []
+            for source, target in pairs:
                 with shell.reporting():
-                    target.fs.mkdir(target.path)
-            elif target.fs is shell.local or source.status.size > _SMALL_FILE:
-                large.append((source, target))
+                    if not target.is_local:
+                        paths.check(target.path)
+                    kind = level if source.is_dir else small if _is_small(source) else large
+                    kind.append((source, target))
+            pairs = []
+            for (source, target), made in shell.in_bulk(level, plan):
+                with shell.reporting():
+                    if not made:
+                        target.fs.mkdir(target.path)
+                    folders.append((source, target))
+                    pairs += self._below(source, target)
+        return folders, small, large
+
+    def _copy_large(self, pairs: list[Pair], advance: Advance) -> list[Pair]:
+        """Gives those that arrived."""
+        shell, copied = self._shell, []
+
+        def copy(pair: Pair) -> None:
+            source, target = pair
+            if is_upload(pair):
+                settings = {"overwrite": self._overwrite, **shell.layout(target)}
+                shell.cluster.put(source.path, target.path, progress=advance, **settings)
             else:
-                small.append((source, target))
+                self._write(source.chunks(), target, advance, atomic=True)
+            copied.append(pair)
 
-        def contents() -> Iterator[tuple[str, bytes]]:
-            for source, target in small:
+        def is_upload(pair: Pair) -> bool:
+            return pair[0].is_local and not pair[1].is_local
+
+        shell.each(filter(is_upload, pairs), copy)  # one alone keeps a whole pipeline busy
+        shell.side_by_side((pair for pair in pairs if not is_upload(pair)), copy)
+        return copied
+
+    def _copy_small(self, pairs: list[Pair], advance: Advance) -> list[Pair]:
+        """Gives those that arrived. Files for the cluster share their calls and syncs."""
+        shell, copied = self._shell, []
+        contents = zip(pairs, read_ahead(source for source, _ in pairs), strict=True)
+
+        def files() -> Iterator[tuple[str, bytes]]:
+            for pair, chunks in contents:
                 with shell.reporting():
-                    data = b"".join(source.chunks())
-                    advance(len(data))
-                    yield target.path, data
+                    advance(len(data := b"".join(chunks)))
+                    copied.append(pair)
+                    yield pair[1].path, data
 
-        shell.side_by_side(
-            large, lambda pair: self._write(pair[0].chunks(), pair[1], advance, atomic=True)
-        )
-        if small:
-            layout = shell.layout(small[0][1])
-            shell.cluster.write_many(contents(), overwrite=self._overwrite, **layout)
-
-    def _walk(self, pairs: list[Pair]) -> Iterator[Pair]:
-        for top, target in pairs:
-            yield top, target
-            for item in self._shell.walk(top.children() if top.is_dir else ()):
-                yield item, target.child(posixpath.relpath(item.path, top.path))
+        if pairs and not pairs[0][1].is_local:  # the targets of one command are all in one place
+            shell.cluster.write_many(
+                files(), overwrite=self._overwrite, **shell.layout(pairs[0][1])
+            )
+            return copied
+        for pair, chunks in contents:
+            with shell.reporting():
+                self._write(chunks, pair[1], advance, atomic=True)
+                copied.append(pair)
+        return copied
 
     def _write(
         self, chunks: Chunks, target: Place, advance: Advance, *, atomic: bool, mode: str = ""
@@ -145,3 +177,18 @@ class Transfer:
         if "o" in self._preserve:
             with suppress(PermissionError, InvalidRequest):  # where one may, as `cp -p` does
                 target.fs.chown(target.path, status.owner, status.group)
+
+
+def _is_small(file: Item) -> bool:
+    """A pipe or device may give any amount, whatever its size."""
+    return file.status.size <= SMALL_FILE_SIZE and (not file.is_local or os.path.isfile(file.path))
+
+
+def _require_finite(local: Item) -> None:
+    """Refuse what a copy might never finish, unless it was named on purpose."""
+    path = local.path
+    if local.is_dir:
+        if os.path.islink(path) and any(map(Path(path).samefile, Path(path).parents)):
+            raise local.error(errno.ELOOP)
+    elif not os.path.isfile(path) and os.path.exists(path):
+        raise local.error(errno.EINVAL, "Not a regular file or a directory")

@@ -41,11 +41,10 @@ class ClusterCalls:
 
     async def getFsStats(self, request: pb.Nothing, call: Call) -> pb.UsageReply:
         report = views.cluster_report(self._core)
-        live = [node.usage for node in report.nodes if node.state != "dead"]
         return pb.UsageReply(
-            capacity=sum(usage.capacity for usage in live),
-            used=sum(usage.used for usage in live),
-            remaining=sum(usage.remaining for usage in live),
+            capacity=report.capacity_bytes,
+            used=report.used_bytes,
+            remaining=report.remaining_bytes,
             under_replicated_blocks=report.under_replicated_blocks,
             corrupt_replicas=report.corrupt_replicas,
             missing_blocks=report.missing_blocks,

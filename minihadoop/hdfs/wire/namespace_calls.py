@@ -83,10 +83,9 @@ class NamespaceCalls:
         return pb.Number(value=(await self._entry(request.path, call)).block_size)
 
     async def checkAccess(self, request: pb.AccessRequest, call: Call) -> pb.Nothing:
-        def check(user: User) -> None:
-            user.require(request.mode & 0o7, self._tree.find(user, request.path)[1], request.path)
-
-        await self._keeper.read(call.caller, check)
+        await self._keeper.read(
+            call.caller, lambda user: self._tree.check_access(user, request.path, request.mode)
+        )
         return pb.Nothing()
 
     async def getContentSummary(self, request: pb.PathRequest, call: Call) -> pb.SummaryReply:

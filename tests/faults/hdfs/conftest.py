@@ -16,7 +16,7 @@ def shared_hdfs():
 def hdfs(shared_hdfs):
     """Four nodes in two racks, all running and empty."""
     shared_hdfs.start()
-    shared_hdfs.admin.wait_ready(shared_hdfs.names)
+    shared_hdfs.await_everyone()
     for entry in shared_hdfs.fs.listdir("/"):
         shared_hdfs.fs.delete(entry.path, recursive=True)
     wait_until(lambda: not shared_hdfs.replicas())

@@ -93,6 +93,13 @@ class Hdfs(MiniCluster):
     def node(self, name):
         return next(node for node in self.admin.report().nodes if node.name == name)
 
+    def await_everyone(self):
+        def is_ready():
+            report = self.admin.report()
+            return not report.safe_mode and all(node.state == "live" for node in report.nodes)
+
+        wait_until(is_ready)
+
     def await_replicas(self, path, count):
         """Until the NameNode knows so many of each block, and the disks hold just those."""
 

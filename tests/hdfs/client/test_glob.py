@@ -74,3 +74,31 @@ def test_glob_walks_the_cluster(fs, folder):
     assert [status.path for status in glob(fs, f"hdfs://{folder}/?/2")] == [f"{folder}/a/2"]
     for pattern in ("/c", "/a/*"):
         assert all(status.blocks for status in glob(fs, folder + pattern, locations=True))
+
+
+def test_a_plain_start_narrows_the_listing_and_loses_no_match(fs, folder):
+    names = ["a", "a\\", "ab", "ab/ab", "abc/b", "b/ab", "é", *(f"n{n:04}" for n in range(2100))]
+    fs.write_many({f"{folder}/{name}": b"" for name in names if name != "ab"})
+    everything = sorted(status.path.removeprefix(f"{folder}/") for status in fs.walk(folder))
+    for pattern in ("a*", "ab*", "ab*/*", "ab/a*", "*/ab", "é*", "z*", "n*", "n1*", "n20[01]?"):
+        expected = [
+            f"{folder}/{name}"
+            for name in everything
+            if name.count("/") == pattern.count("/") and fnmatch.fnmatchcase(name, pattern)
+        ]
+        assert [status.path for status in glob(fs, f"{folder}/{pattern}")] == expected
+    assert [status.name for status in glob(fs, folder + "/{abc,b}*")] == ["abc", "b"]
+    page = fs.scandir(folder, prefix="ab", start_after="ab")
+    assert [status.name for status in page] == ["abc"]
+
+
+def test_only_a_match_need_be_readable(fs, folder):
+    fs.write_many({f"{folder}/open.txt": b"x", f"{folder}/secret": b"y"})
+    fs.chmod(f"{folder}/secret", 0o600)
+    eve = fs.as_user("eve")
+    assert [len(s.blocks) for s in glob(eve, f"{folder}/*.txt", locations=True)] == [1]
+    with pytest.raises(PermissionError):
+        glob(eve, f"{folder}/*", locations=True)
+    _, secret = glob(eve, f"{folder}/*", locations="readable")
+    with pytest.raises(PermissionError):
+        eve.read_bytes(secret)

@@ -1,3 +1,4 @@
+import errno
 import os
 import sys
 from contextlib import contextmanager
@@ -21,6 +22,60 @@ def test_put_merges_folders_and_reports_each_clash(dfs, given, contents):
     assert contents() == {"d/same": b"old", "d/sub/kept": b"k", "d/sub/added": b"a", "d/[x]": b"x"}
     dfs("-copyFromLocal -f -t 4 d $D")
     assert contents()["d/same"] == b"new"
+
+
+@pytest.mark.parametrize("size", [1, 2_000_000])
+def test_put_reports_an_unreadable_source_and_goes_on(dfs, contents, monkeypatch, size):
+    make_local({name: bytes(size) for name in ("a", "secret", "c", "d/secret", "d/z")})
+    real_open = open
+
+    def refusing_open(path, *arguments, **options):  # modes would not stop root
+        if str(path).endswith("/secret"):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        return real_open(path, *arguments, **options)
+
+    monkeypatch.setattr("builtins.open", refusing_open)
+    errors = dfs("-put a secret c d $D", code=1).err.splitlines()
+    assert [line.endswith("secret': Permission denied") for line in errors] == [True, True]
+    assert contents() == dict.fromkeys(("a", "c", "d/z"), bytes(size))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.symlink_to("nowhere"), "No such file"),
+        (lambda path: path.symlink_to("."), "Too many levels of symbolic links"),
+        (os.mkfifo, "Not a regular file"),
+        (lambda path: path.with_name("12:30").touch(), "Invalid path name"),
+        (lambda path: path.with_name("12:30").mkdir(), "Invalid path name"),
+    ],
+)
+def test_put_leaves_out_what_cannot_be_copied(dfs, contents, spoil, message):
+    make_local({"d/a": b"1", "d/z/f": b"2"})
+    spoil(Path("d/m"))
+    [error] = dfs("-put -p d $D", code=1).err.splitlines()
+    assert message in error and contents() == {"d/a": b"1", "d/z/f": b"2"}
+
+
+def test_reading_reports_a_forbidden_file_and_goes_on(dfs, given, fs, folder, newcomer):
+    given({"d/a": b"1", "d/b": b"2", "d/c": b"3", "d/shut/f": b"4"})
+    fs.chmod(f"{folder}/d/b", 0o600)
+    fs.chmod(f"{folder}/d/shut", 0o700)
+    outcome = dfs("-cat $D/d/?", code=1)
+    assert (outcome.out, outcome.err.count("Permission denied")) == ("13", 1)
+    assert dfs("-get $D/d back", code=1).err.count("Permission denied") == 2
+    assert sorted(os.listdir("back")) == ["a", "c", "shut"]
+    outcome = dfs("-du $D/d", code=1)
+    assert (outcome.out.count("\n"), outcome.err.count("Permission denied")) == (3, 1)
+
+
+def test_small_files_that_are_read_ahead_keep_their_order(dfs, given, monkeypatch):
+    monkeypatch.setattr("minihadoop.common.config.Config.is_local", False)
+    files = {f"d/{n:02}": b"%d," % n * (n % 5) for n in range(40)}
+    given(files | {"d/20-folder/f": b"no"})
+    outcome = dfs("-cat $D/d/*", code=1)
+    assert outcome.out.encode() == b"".join(files.values())
+    assert outcome.err == "cat: `$D/d/20-folder': Is a directory\n"
 
 
 def test_many_operands(dfs, given, contents):
