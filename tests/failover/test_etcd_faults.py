@@ -82,13 +82,16 @@ def test_a_namespace_that_outgrows_the_quota_can_still_be_read_and_cut_down(clus
 
 def test_a_full_etcd_refuses_and_recovers_once_there_is_room(cluster, fs, folder, etcd):
     fs.write_bytes(f"{folder}/kept", b"kept")
-    with pytest.raises(EtcdFull):
-        for n in range(1000):
-            etcd.transact([], [put(f"/ballast/{n}", os.urandom(200_000))])
+
+    def refuses_when_filled():
+        """The masters may win back a little room, so it is filled before each try."""
+        with pytest.raises(EtcdFull):
+            for _ in range(1000):
+                etcd.transact([], [put(f"/ballast/{os.urandom(8).hex()}", os.urandom(200_000))])
+        return "ha.etcd_quota" in refusal(lambda: hasty.mkdir(f"{folder}/{os.urandom(8).hex()}"))
+
     with impatient(cluster) as hasty:
-        wait_until(
-            lambda: "ha.etcd_quota" in refusal(lambda: hasty.mkdir(f"{folder}/x", exist_ok=True))
-        )
+        wait_until(refuses_when_filled)
     etcd.call("kv/deleterange", delete(*under("/ballast"))["request_delete_range"])
     wait_until(lambda: not refusal(lambda: fs.write_bytes(f"{folder}/new", b"new")), 60)
     assert fs.read_bytes(f"{folder}/kept") == b"kept"

@@ -57,6 +57,7 @@ def test_a_plain_cluster_becomes_one_with_failover_through_backup_and_restore(tm
         command = [sys.executable, "-m", "minihadoop", "daemon", "secondarynamenode"]
         with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as standby:
             try:
+                wait_until(lambda: run("status", check=False).count("running, standby") == 2)
                 run("node", "stop", "nn1")
                 assert run("hdfs", "dfs", "-cat", "/kept") == "kept"
                 assert run("hdfs", "haadmin", "-getServiceState", "nn2") == "active\n"

@@ -25,6 +25,7 @@ Json = dict[str, Any]
 
 _PAUSE_S = 0.1
 _DEFRAGMENT_S = 60.0
+_PROBE_KEY = "/minihadoop/probe"
 
 
 class Item(NamedTuple):
@@ -127,18 +128,15 @@ class Etcd:
             self.call("kv/compaction", {"revision": revision}, patient=False)
 
     def reclaim(self) -> None:
-        """Shrink etcd's files and lift its alarms, if that leaves room to write."""
+        """Shrink etcd's files if that leaves room, and lift its alarms. EtcdFull if it does not."""
         self.compact()
-        if self.used_size() > self.quota * 0.9:
-            return
-        for member in range(len(self._addresses)):
-            with suppress(EtcdAway):
-                status = self.ask(member, "maintenance/status", {}, self._timeout_s)
-                if int(status["dbSize"]) > self.quota * 0.9:
-                    self.ask(member, "maintenance/defragment", {}, _DEFRAGMENT_S)
+        if self.used_size() <= self.quota * 0.9:
+            self._defragment()
         for alarm in self.call("maintenance/alarm", {"action": "GET"}).get("alarms", ()):
             if alarm["alarm"] == "NOSPACE":
                 self.call("maintenance/alarm", {**alarm, "action": "DEACTIVATE"})
+        # etcd counts freed space only when it next writes, if only to raise the alarm again.
+        self.transact([], [put(_PROBE_KEY, b"")])
 
     def lose_patience(self) -> None:
         """So that threads which are in `call` do not hold up this daemon's end."""
@@ -146,6 +144,13 @@ class Etcd:
 
     def close(self) -> None:
         self._session.close()
+
+    def _defragment(self) -> None:
+        for member in range(len(self._addresses)):
+            with suppress(EtcdAway):
+                status = self.ask(member, "maintenance/status", {}, self._timeout_s)
+                if int(status["dbSize"]) > self.quota * 0.9:
+                    self.ask(member, "maintenance/defragment", {}, _DEFRAGMENT_S)
 
 
 def get(key: str, end: str = "") -> Json:
