@@ -4,14 +4,12 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from minihadoop.apps import command as app
 from minihadoop.common.units import parse_size
-
-if TYPE_CHECKING:
-    from minihadoop.yarn.client import Application, LocalFile
+from minihadoop.yarn.client import Application, ContainerSpec, LocalFile, YarnClient
 
 
 def _megabytes(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
@@ -74,9 +72,6 @@ def run(
     Each copy finds its number, from 0, in MINIHADOOP_INDEX. The exit code is that of the first
     copy to fail.
     """
-    from minihadoop.apps import command as app
-    from minihadoop.yarn.client import ContainerSpec, LocalFile, YarnClient
-
     if mounts and not image:
         raise click.UsageError("--mount needs --image.")
     on_hdfs, uploads = _shipped(files, archives)
@@ -113,10 +108,8 @@ def run(
 
 def _shipped(
     files: tuple[str, ...], archives: tuple[str, ...]
-) -> "tuple[dict[str, LocalFile], dict[str, LocalFile]]":
+) -> tuple[dict[str, LocalFile], dict[str, LocalFile]]:
     """Those already on HDFS, and those to upload, by their names in the container."""
-    from minihadoop.yarn.client import LocalFile
-
     on_hdfs: dict[str, LocalFile] = {}
     uploads: dict[str, LocalFile] = {}
     for texts, is_archive in ((files, False), (archives, True)):
@@ -131,9 +124,7 @@ def _shipped(
     return on_hdfs, uploads
 
 
-def _stream(application: "Application", *, by_line: bool, label: bool) -> None:
-    from minihadoop.apps.command import whole_lines
-
+def _stream(application: Application, *, by_line: bool, label: bool) -> None:
     said = ""
     for report in application.watch():
         if report.running_containers > 1 or report.progress:
@@ -142,7 +133,7 @@ def _stream(application: "Application", *, by_line: bool, label: bool) -> None:
             click.echo(f"Waiting: {(said := report.waiting_reason)}", err=True)
     masters = {attempt.container.id for attempt in report.attempts}
     chunks = application.logs(follow=True)
-    for file, _, data in whole_lines(chunks) if by_line else chunks:
+    for file, _, data in app.whole_lines(chunks) if by_line else chunks:
         if file.name not in ("stdout", "stderr"):
             continue
         if label:

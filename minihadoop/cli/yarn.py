@@ -92,7 +92,8 @@ def application(
     if listing:
         _list_applications(_words(appstates), _words(apptypes), _words(apptags))
     elif status:
-        click.echo(show.application_status(YarnClient().application(status).report()))
+        client = YarnClient()
+        click.echo(show.application_status(client.config, client.application(status).report()))
     elif kill:
         _kill([kill, *more_ids])
     elif (id := movetoqueue or appid) and (target := queue or changequeue):
@@ -103,9 +104,10 @@ def application(
 
 def _list_applications(states: list[str], types: list[str], tags: list[str]) -> None:
     states = _states(states, _HADOOP_STATES, "application") or _ACTIVE_STATES
+    client = YarnClient()
     reports = [
         report
-        for report in reversed(YarnClient().applications())
+        for report in reversed(client.applications())
         if report.state in states
         and (not types or report.type.upper() in types)
         and (not tags or any(tag.upper() in tags for tag in report.tags))
@@ -114,7 +116,7 @@ def _list_applications(states: list[str], types: list[str], tags: list[str]) -> 
         f"Total number of applications (application-types: [{', '.join(types)}], states: "
         f"[{', '.join(states)}] and tags: [{', '.join(tags).lower()}]):{len(reports)}"
     )
-    click.echo(show.application_table(reports))
+    click.echo(show.application_table(client.config, reports))
     for report in reports:  # apart from the table, which scripts parse
         if report.waiting_reason:
             click.echo(f"{report.id} is waiting: {report.waiting_reason}", err=True)
@@ -152,12 +154,13 @@ def _move(id: str, queue: str) -> None:
 @option("status", metavar="ATTEMPT", help="Print an attempt's report.")
 def applicationattempt(listing: str | None, status: str | None) -> None:
     """List and inspect an application's attempts."""
-    report = YarnClient().application(listing or status or "").report()
+    client = YarnClient()
+    report = client.application(listing or status or "").report()
     if not status:
         click.echo(f"Total number of application attempts :{len(report.attempts)}")
-        click.echo(show.attempt_table(report))
+        click.echo(show.attempt_table(client.config, report))
     elif 0 < (number := ids.attempt_of(status)) <= len(report.attempts):
-        click.echo(show.attempt_status(report.id, report.attempts[number - 1]))
+        click.echo(show.attempt_status(client.config, report.id, report.attempts[number - 1]))
     else:
         fail(f"Application Attempt with id '{status}' doesn't exist in RM.")
 
@@ -167,7 +170,8 @@ def applicationattempt(listing: str | None, status: str | None) -> None:
 @option("status", metavar="CONTAINER", help="Print a container's report.")
 def container(listing: str | None, status: str | None) -> None:
     """List and inspect containers."""
-    reports = YarnClient().application(listing or status or "").containers()
+    client = YarnClient()
+    reports = client.application(listing or status or "").containers()
     if listing:
         attempt = ids.attempt_of(listing)
         running = [
@@ -176,9 +180,9 @@ def container(listing: str | None, status: str | None) -> None:
             if not each.finish_ms and attempt in (0, ids.attempt_of(each.container.id))
         ]
         click.echo(f"Total number of containers :{len(running)}")
-        click.echo(show.container_table(running))
+        click.echo(show.container_table(client.config, running))
     elif found := [each for each in reports if each.container.id == status]:
-        click.echo(show.container_status(found[0]))
+        click.echo(show.container_status(client.config, found[0]))
     else:
         fail(f"Container with id '{status}' doesn't exist in RM.")
 

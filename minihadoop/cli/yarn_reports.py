@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 
+from minihadoop.common.config import Config
 from minihadoop.yarn import ids
 from minihadoop.yarn.model import Resources
 from minihadoop.yarn.reports import (
@@ -17,18 +18,19 @@ from minihadoop.yarn.reports import (
 _NONE = "N/A"
 
 
-def application_table(reports: Iterable[ApplicationReport]) -> str:
+def application_table(config: Config, reports: Iterable[ApplicationReport]) -> str:
     return _table(
         "Application-Id:30,Application-Name:20,Application-Type:20,User:10,Queue:10,State:18,"
         "Final-State:18,Progress:15,Tracking-URL:35",
         [
-            (r.id, r.name, r.type, r.user, r.queue, r.state, r.final_status, _progress(r), _NONE)
+            (r.id, r.name, r.type, r.user, r.queue, r.state, r.final_status, _progress(r), url)
             for r in reports
+            for url in [_tracking_url(config, r.id)]
         ],
     )
 
 
-def application_status(report: ApplicationReport) -> str:
+def application_status(config: Config, report: ApplicationReport) -> str:
     seconds = f"{report.memory_mb_seconds:.0f} MB-seconds, {report.core_seconds:.0f} vcore-seconds"
     return _fields(
         "Application Report : ",
@@ -43,7 +45,7 @@ def application_status(report: ApplicationReport) -> str:
         ("Progress", _progress(report)),
         ("State", report.state),
         ("Final-State", report.final_status),
-        ("Tracking-URL", _NONE),
+        ("Tracking-URL", _tracking_url(config, report.id)),
         ("RPC Port", -1),
         ("AM Host", report.attempts[-1].container.node if report.attempts else _NONE),
         ("Aggregate Resource Allocation", seconds),
@@ -52,49 +54,50 @@ def application_status(report: ApplicationReport) -> str:
     )
 
 
-def attempt_table(report: ApplicationReport) -> str:
+def attempt_table(config: Config, report: ApplicationReport) -> str:
+    url = _tracking_url(config, report.id)
     return _table(
         "ApplicationAttempt-Id:30,State:20,AM-Container-Id:35,Tracking-URL:35",
         [
-            (ids.attempt_id(report.id, each.number), each.state, each.container.id, _NONE)
+            (ids.attempt_id(report.id, each.number), each.state, each.container.id, url)
             for each in report.attempts
         ],
     )
 
 
-def attempt_status(application_id: str, attempt: AttemptReport) -> str:
+def attempt_status(config: Config, application_id: str, attempt: AttemptReport) -> str:
     return _fields(
         "Application Attempt Report : ",
         ("ApplicationAttempt-Id", ids.attempt_id(application_id, attempt.number)),
         ("State", attempt.state),
         ("AMContainer", attempt.container.id),
-        ("Tracking-URL", _NONE),
+        ("Tracking-URL", _tracking_url(config, application_id)),
         ("RPC Port", -1),
         ("AM Host", attempt.container.node),
         ("Diagnostics", attempt.diagnostics),
     )
 
 
-def container_table(reports: Iterable[ContainerReport]) -> str:
+def container_table(config: Config, reports: Iterable[ContainerReport]) -> str:
     return _table(
         "Container-Id:30,Start Time:20,Finish Time:20,State:20,Host:20,Node Http Address:20,"
         "LOG-URL:35",
         [
-            (c.id, _date(r.start_ms), _date(r.finish_ms), r.state, c.node, c.node_address, _NONE)
+            (c.id, _date(r.start_ms), _date(r.finish_ms), r.state, c.node, c.node_address, url)
             for r in reports
-            for c in [r.container]
+            for c, url in [(r.container, _logs_url(config, r.application_id))]
         ],
     )
 
 
-def container_status(report: ContainerReport) -> str:
+def container_status(config: Config, report: ContainerReport) -> str:
     return _fields(
         "Container Report : ",
         ("Container-Id", report.container.id),
         ("Start-Time", report.start_ms),
         ("Finish-Time", report.finish_ms),
         ("State", report.state),
-        ("LOG-URL", _NONE),
+        ("LOG-URL", _logs_url(config, report.application_id)),
         ("Host", report.container.node),
         ("NodeHttpAddress", report.container.node_address),
         ("Diagnostics", report.diagnostics),
@@ -186,6 +189,15 @@ def log_header(file: LogFile) -> str:
 def log_footer(file: LogFile) -> str:
     end = f"End of LogType:{file.name}"
     return f"\n{end}\n{'*' * (len(end) + 50)}\n"
+
+
+def _tracking_url(config: Config, application_id: str) -> str:
+    """The console leads from there to a job's page, or else to the application's."""
+    return f"{config.web.console_url(tls=config.tls)}cluster/app/{application_id}"
+
+
+def _logs_url(config: Config, application_id: str) -> str:
+    return f"{config.web.console_url(tls=config.tls)}applications/{application_id}"
 
 
 def _table(columns: str, rows: Iterable[Sequence[object]]) -> str:

@@ -1,3 +1,6 @@
+import re
+from urllib.request import HTTPCookieProcessor, build_opener
+
 import pytest
 from click.testing import CliRunner
 
@@ -68,6 +71,23 @@ def test_attempts_and_containers(yarn, application):
     )
     assert "\tState : RUNNING\n" in yarn(f"container -status {task}")
     assert "doesn't exist" in yarn(f"applicationattempt -status {attempt[:-1]}2", 255)
+
+
+def test_reports_lead_to_the_consoles_pages(yarn, cluster, application):
+    attempt, task = ids.attempt_id(application.id, 1), application.containers()[1].container.id
+    reports = [
+        "application -list -appTypes cli",
+        f"application -status {application.id}",
+        f"applicationattempt -list {application.id}",
+        f"applicationattempt -status {attempt}",
+        f"container -list {attempt}",
+        f"container -status {task}",
+    ]
+    browser = build_opener(HTTPCookieProcessor())
+    browser.open(cluster.sign_in_link).close()
+    for url in {re.search(r"http://\S+", yarn(report))[0] for report in reports}:
+        with browser.open(url) as page:
+            assert f"/{task}/stdout" in page.read().decode()
 
 
 def test_logs(yarn, application):
