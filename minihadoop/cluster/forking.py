@@ -44,7 +44,7 @@ def in_fork_order(config: Config, daemons: Iterable[DaemonId]) -> Iterator[Daemo
     daemons = list(daemons)
     last = [daemon for daemon in daemons if daemon.role == "nodemanager"]
     first = [daemon for daemon in daemons if daemon not in last]
-    _import(ROLES[daemon.role].module for daemon in first if daemon.role != "console")
+    _import(_module_of(config, daemon) for daemon in first if daemon.role != "console")
     yield from first
     if last:
         from minihadoop.yarn.nodemanager.runtimes.helper import THREADLESS_IMPORTS
@@ -52,6 +52,11 @@ def in_fork_order(config: Config, daemons: Iterable[DaemonId]) -> Iterator[Daemo
         os.environ.update(THREADLESS_IMPORTS)
         _import([ROLES["nodemanager"].module, *config.yarn.preload])
         yield from last
+
+
+def _module_of(config: Config, daemon: DaemonId) -> str:
+    role = ROLES[daemon.role]
+    return role.ha_module if config.ha and role.ha_module else role.module
 
 
 def _import(modules: Iterable[str]) -> None:
@@ -110,7 +115,7 @@ def run_to_exit(
         is_member = daemon.node in config.members(daemon.role)
         frame = Daemon(config, daemon.role, Node(str(daemon.node)) if is_member else node)
         frame.on_started = lambda: on_started(frame)
-        import_module(ROLES[daemon.role].module).main(frame)
+        import_module(_module_of(config, daemon)).main(frame)
         status = 0
     except (MiniHadoopError, OSError) as error:
         log.error("%s", error)

@@ -7,12 +7,19 @@ class Role(NamedTuple):
     module: str  # has `main(daemon)`
     title: str  # as Hadoop's `jps` lists it
     master: str | None = None  # set for a role that runs on every node
+    ha_module: str | None = None  # takes the place of `module` in a cluster with failover
 
 
 ROLES = {
     "etcd": Role("minihadoop.cluster.etcd", "Etcd"),
-    "namenode": Role("minihadoop.hdfs.namenode.server", "NameNode"),
-    "resourcemanager": Role("minihadoop.yarn.resourcemanager.server", "ResourceManager"),
+    "namenode": Role(
+        "minihadoop.hdfs.namenode.server", "NameNode", ha_module="minihadoop.hdfs.namenode.failover"
+    ),
+    "resourcemanager": Role(
+        "minihadoop.yarn.resourcemanager.server",
+        "ResourceManager",
+        ha_module="minihadoop.yarn.resourcemanager.failover",
+    ),
     "historyserver": Role("minihadoop.mapreduce.history.server", "JobHistoryServer"),
     "console": Role("minihadoop.console.server", "Console"),
     "datanode": Role("minihadoop.hdfs.datanode.server", "DataNode", "namenode"),

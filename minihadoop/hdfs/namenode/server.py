@@ -28,12 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def main(daemon: Daemon) -> None:
-    if daemon.config.ha:
-        from minihadoop.hdfs.namenode import failover
-
-        failover.main(daemon)
-    else:
-        daemon.run(serve(daemon))
+    daemon.run(serve(daemon))
 
 
 @asynccontextmanager

@@ -19,12 +19,7 @@ _TICK_S = 0.1
 
 
 def main(daemon: Daemon) -> None:
-    if daemon.config.ha:
-        from minihadoop.yarn.resourcemanager import failover
-
-        failover.main(daemon)
-    else:
-        daemon.run(serve(daemon))
+    daemon.run(serve(daemon))
 
 
 @asynccontextmanager
