@@ -30,6 +30,16 @@ def test_work_goes_to_the_node_then_its_rack_then_anywhere(simulate):
     assert waited_s == pytest.approx({"node1": 0, "node3": 1, "node2": 1.5, "node4": 1.5}, abs=0.11)
 
 
+def test_without_locality_only_strict_requests_get_their_nodes(simulate):
+    sim = simulate(locality=False)
+    job = sim.submit([Task(nodes=("node1",))] * 3)
+    sim.run(0)
+    assert nodes_of(job) == {"node1": 1, "node2": 1, "node3": 1}
+    strict = sim.submit([Task(nodes=("node3",), strict=True)])
+    sim.run(0)
+    assert nodes_of(strict) == {"node3": 1}
+
+
 def test_time_in_a_full_cluster_does_not_use_up_the_wait(simulate):
     sim = simulate(nodes=2, preemption=False)
     sim.submit([Task(10, nodes=("node1",))] * 2 + [Task(10.5, nodes=("node2",))] * 2)

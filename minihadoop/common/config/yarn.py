@@ -31,6 +31,8 @@ class YarnConfig(Section, frozen=True):
     user_queues: bool = False
     # The share of the cluster, and of each queue's maximum, that masters may hold.
     max_master_share: Share = 0.5
+    # Whether the nodes and racks that a request prefers are heeded. Off, it shows what they save.
+    locality: bool = True
     # How long a request may leave a node idle before it takes its rack, and then any node.
     rack_wait_s: Wait = 1.0
     anywhere_wait_s: Wait = 1.5

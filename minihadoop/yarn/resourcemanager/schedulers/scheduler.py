@@ -10,6 +10,8 @@ from heapq import merge
 from itertools import count, groupby, islice
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from minihadoop.common.config.yarn import YarnConfig
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.yarn.model import Request, Resources
@@ -63,6 +65,8 @@ class Scheduler:
             self.check_possible(app.master_size, [request.resources])
             self.masters.note_task_size(app, request.resources)
         self.cancel(app, request.id)
+        if not (self.ledger.settings.locality or request.strict):
+            request = replace(request, nodes=(), racks=())
         if request.count:
             self.ledger.add_ask(app, request)
 
