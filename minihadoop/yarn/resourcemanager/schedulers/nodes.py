@@ -1,7 +1,8 @@
 """The scheduler's view of nodes, and an index that finds room without looking at them all."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, KeysView
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from minihadoop.yarn.model import NOTHING, Resources
@@ -31,6 +32,7 @@ class Vacancies:
     def __init__(self) -> None:
         self._groups: dict[Resources, dict[Node, None]] = {}
         self._listed_as: dict[Node, Resources] = {}
+        self._fitting: dict[Resources, list[Resources]] = {}  # until a group comes or goes
 
     def __contains__(self, node: Node) -> bool:
         return node in self._listed_as
@@ -39,16 +41,29 @@ class Vacancies:
         """List the node, or list it anew after a change. It goes last among its equals."""
         self.discard(node)
         self._listed_as[node] = node.free
-        self._groups.setdefault(node.free, {})[node] = None
+        if node.free not in self._groups:
+            self._groups[node.free] = {}
+            self._fitting.clear()
+        self._groups[node.free][node] = None
 
     def discard(self, node: Node) -> None:
         if (free := self._listed_as.pop(node, None)) is not None:
             del self._groups[free][node]
             if not self._groups[free]:
                 del self._groups[free]
+                self._fitting.clear()
 
     def has_room(self, size: Resources) -> bool:
-        return any(size.fits_in(free) for free in self._groups)
+        return bool(self._groups_for(size))
+
+    def has_room_among(self, size: Resources, nodes: KeysView[Node]) -> bool:
+        return not all(nodes.isdisjoint(self._groups[f].keys()) for f in self._groups_for(size))
+
+    def _groups_for(self, size: Resources) -> list[Resources]:
+        """Roomiest first."""
+        if size not in self._fitting:
+            self._fitting[size] = sorted(filter(size.fits_in, self._groups), reverse=True)
+        return self._fitting[size]
 
     def offer(
         self,
@@ -62,8 +77,7 @@ class Vacancies:
         `among`, if given, holds every wanted node, and saves a search of the rest.
         """
         refused: set[Resources] = set()
-        while fitting := [f for f in self._groups if size.fits_in(f) and f not in refused]:
-            free = max(fitting)
+        while free := next(filterfalse(refused.__contains__, self._groups_for(size)), None):
             group = self._groups[free]
             few = among if among is not None and len(among) < len(group) else group
             refused.add(free)

@@ -4,7 +4,7 @@ Applications are served in the policy's order, one container at a time. Each tak
 nodes that it named first, and further off only once its brief wait is over.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
 from itertools import count, groupby, islice
@@ -180,16 +180,28 @@ class Scheduler:
         return None
 
     def _search(self, app: App, demand: Demand, now: float) -> Iterator[Node]:
-        settings, offer = self.ledger.settings, self.ledger.vacancies.offer
-        size, usable = demand.size, self.acceptable(app, demand)
-        yield from offer(size, lambda n: n in demand.by_node and usable(n), demand.by_node)
-        if self.ledger.vacancies.has_room(size):
+        settings, vacancies, size = self.ledger.settings, self.ledger.vacancies, demand.size
+        # The larger the cluster, the more demands have no data on a node that comes free, so
+        # passing one over must cost little.
+        if vacancies.has_room_among(size, demand.by_node.keys()):
+            yield from self._offer(app, demand, demand.by_node.__contains__, demand.by_node)
+        if vacancies.has_room(size):
             demand.start_waiting(now)
         demand.widen_after_wait(now, settings.rack_wait_s, settings.anywhere_wait_s)
         if demand.by_rack:
-            yield from offer(size, lambda n: n.rack in demand.by_rack and usable(n))
+            yield from self._offer(app, demand, lambda node: node.rack in demand.by_rack)
         if demand.anywhere:
-            yield from offer(size, lambda n: bool(demand.anywhere) and usable(n))
+            yield from self._offer(app, demand, lambda node: bool(demand.anywhere))
+
+    def _offer(
+        self,
+        app: App,
+        demand: Demand,
+        is_near: Callable[[Node], bool],
+        among: Collection[Node] | None = None,
+    ) -> Iterator[Node]:
+        usable = self.acceptable(app, demand)
+        return self.ledger.vacancies.offer(demand.size, lambda n: is_near(n) and usable(n), among)
 
     # Large requests
 
