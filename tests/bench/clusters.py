@@ -172,7 +172,7 @@ def _count_on_hosts(locality):
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         lab = Lab(folder, cleanup, settings)
-        lab.start()
+        lab.start(stderr=subprocess.DEVNULL)
         lab.minihadoop("hdfs dfs -put", inputs.local("text"), "/in")
 
         def sent():
@@ -185,8 +185,12 @@ def _count_on_hosts(locality):
         lab.minihadoop("hdfs dfs -getmerge /out counts")
         inputs.check_counts("text", (folder / "counts").read_bytes())
     beside = re.search(r"\d+ of \d+ maps ran beside their data", report)[0]
+    shuffled_mb = int(re.search(r"Reduce shuffle bytes=(\d+)", report)[1]) / 1e6
     shares = ", ".join(str(hosts[host]) for host in WORKERS)
-    return f"{sent_mb:.0f} MB crossed the network and {beside} (on each host: {shares})"
+    return (
+        f"{sent_mb:.0f} MB crossed the network (the whole shuffle is {shuffled_mb:.0f} MB), "
+        f"and {beside} (on each host: {shares})"
+    )
 
 
 FINDINGS = (start_up, default_cluster, ha_cluster, compose_cluster, locality)

@@ -71,12 +71,12 @@ class Lab:
         self.token = (self._files / "token").read_text().strip()
         self.network = Network(cleanup)
 
-    def start(self):
+    def start(self, stderr=None):
         for host in WORKERS:  # before their masters
             for role in ("datanode", "nodemanager"):
-                self._cleanup.enter_context(self._service(host, role))
+                self._cleanup.enter_context(self._service(host, role, stderr))
         for role in ("namenode", "resourcemanager", "historyserver", "console"):
-            self._cleanup.enter_context(self._service(MASTER, role))
+            self._cleanup.enter_context(self._service(MASTER, role, stderr))
         wait_until(self._is_ready, 90)
 
     def python(self, *arguments):
@@ -93,14 +93,14 @@ class Lab:
         return [(each["state"], each["problem"]) for each in daemons] == [("running", "")] * 9
 
     @contextmanager
-    def _service(self, host, role):
+    def _service(self, host, role, stderr):
         command = re.search(r"^ExecStart=(.*)", UNIT, re.MULTILINE)[1].replace("%i", role).split()
         environment = {
             "PATH": os.environ["PATH"],
             "MINIHADOOP_CONF": str(self._files / "hosts" / host / "cluster.yaml"),
         }
         on_host = [*self.network.on(host), *command]
-        with subprocess.Popen(on_host, env=environment, cwd="/") as daemon:
+        with subprocess.Popen(on_host, env=environment, cwd="/", stderr=stderr) as daemon:
             try:
                 yield
             finally:
