@@ -15,7 +15,7 @@ from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 from fsspec.utils import stringify_path
 
 from minihadoop.common.config import Config, load_config
-from minihadoop.hdfs.client import FileStatus, FileSystem
+from minihadoop.hdfs.client import FileStatus, FileSystem, changes
 from minihadoop.hdfs.errors import os_error
 
 _PREFIX = re.compile(r"minihadoop:(?://([^/]*))?")
@@ -102,8 +102,11 @@ class MiniHadoopFileSystem(AbstractFileSystem):  # type: ignore[misc]
         if maxdepth is not None:
             super().rm(path, recursive, maxdepth)
             return
-        for each in reversed(self.expand_path(path)):
-            self.client.delete(each, recursive=recursive)
+        paths = self.expand_path(path)[::-1]
+        deleted = self.client.try_each([changes.delete(p, recursive=recursive) for p in paths])
+        for each, is_gone in zip(paths, deleted, strict=True):
+            if not is_gone:
+                self.client.delete(each, recursive=recursive)  # which says why not
 
     def mv(self, path1: Any, path2: Any, *args: Any, **options: Any) -> None:
         """One path is renamed atomically. Lists, patterns and merges are copied, then deleted."""
