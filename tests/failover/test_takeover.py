@@ -10,6 +10,7 @@ from urllib.request import HTTPCookieProcessor, Request, build_opener, urlopen
 import pytest
 
 from minihadoop import Job
+from minihadoop.cluster.health import inspect
 from minihadoop.common.errors import Retriable
 from minihadoop.common.failover.admin import Masters
 from minihadoop.common.rpc import channel
@@ -125,8 +126,18 @@ def test_the_standby_knows_where_blocks_are_without_asking_again(cluster, fs, fo
     with fs.open(f"{folder}/streamed", "wb", block_size=1024) as file:
         file.write(b"x" * 3000)
         file.flush()
-    # Reports are on their way within a heartbeat, and nothing tells of their arrival.
-    time.sleep(2 * cluster.config.hdfs.heartbeat_s)
+
+    def metrics(address):
+        return inspect(cluster.config, address, "a daemon").metrics
+
+    standby = cluster.config.members("namenode")[cluster.standby("namenode")]
+    datanodes = [each.address for each in cluster.daemons() if each.role == "datanode"]
+    wait_until(
+        lambda: (
+            metrics(standby).get("reported_replicas")
+            == sum(metrics(a)["blocks"] for a in datanodes)
+        )
+    )
     for node in cluster.config.nodes:
         cluster.kill("datanode", node.name, signal.SIGSTOP)
     cluster.kill("namenode")

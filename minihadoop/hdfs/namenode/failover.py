@@ -39,6 +39,7 @@ async def _career(audit: AuditLog, master: Master) -> None:
     core = await asyncio.to_thread(load_core, daemon, *journal.recover())
     follower = Follower(daemon, core, journal)
     master.open(follower)
+    daemon.metrics = follower.metrics
     await master.stand_by(follower.follow)
 
     nodes, last_old_session = await follower.dismiss_nodes(), core.namespace.nodes.sessions

@@ -59,6 +59,11 @@ class Follower:
         if self._checkpoint_due:
             await self._checkpoint()
 
+    def metrics(self) -> dict[str, float]:
+        """Beside the DataNodes' own counts, this shows whether their reports are arriving."""
+        heard = sum(node.usage.blocks for node in self._nodes if node.connected)
+        return {"ha_active": False, "reported_replicas": heard}
+
     async def Attend(self, messages: AsyncIterator[NodeMessage], context: Context) -> None:
         session = asyncio.create_task(self._hear(aiter(messages), context))
         self._sessions.add(session)
