@@ -205,21 +205,21 @@ def large_folder(count=100_000):
 
 def small_reads(counts=(1000, 10_000)):
     """Seconds to read 1,000 files of 4 KiB, then 10,000, on the cluster's machine"""
-    return _time_reads(counts, short_circuit=True)
+    return _time_reads(counts, short_circuit=True, runs=2)
 
 
 def small_reads_remote(counts=(1000, 10_000)):
-    """The same through the DataNodes, as from another machine"""
-    return _time_reads(counts, short_circuit=False)
+    """Seconds to read 1,000 files of 4 KiB, then 10,000, through the DataNodes"""
+    return _time_reads(counts, short_circuit=False, runs=1)
 
 
-def _time_reads(counts, short_circuit):
+def _time_reads(counts, short_circuit, runs):
     config = {"hdfs": {"short_circuit": short_circuit}}
     with MiniCluster(nodes=3, roles=HDFS, config=config) as cluster:
-        return "; ".join(_in_words(_read_folder(cluster, count)) for count in counts)
+        return "; ".join(_in_words(_read_folder(cluster, count, runs)) for count in counts)
 
 
-def _read_folder(cluster, count):
+def _read_folder(cluster, count, runs):
     files = {f"{number:05d}.bin": os.urandom(SIZE) for number in range(count)}
     dfs, folder = partial(_dfs, cluster), f"/in{count}"
     cluster.fs.write_many({f"{folder}/{name}": data for name, data in files.items()})
@@ -233,9 +233,11 @@ def _read_folder(cluster, count):
             return {file.name: file.read_bytes() for file in target.rglob("*.bin")} == files
 
         return {
-            "-get": _time(partial(get, folder), arrived),
-            "-get '*'": _time(partial(get, f"{folder}/*"), arrived),
-            "-cat '*'": _time(partial(dfs, "-cat", f"{folder}/*"), b"".join(files.values()).__eq__),
+            "-get": _time(partial(get, folder), arrived, runs),
+            "-get '*'": _time(partial(get, f"{folder}/*"), arrived, runs),
+            "-cat '*'": _time(
+                partial(dfs, "-cat", f"{folder}/*"), b"".join(files.values()).__eq__, runs
+            ),
         }
 
 
