@@ -1,27 +1,10 @@
-"""The README's commands for a local cluster work as written, and its links lead somewhere."""
+"""The links in the README and the manual lead somewhere. test_tutorial runs their commands."""
 
-import os
 import re
-import sys
-from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, minihadoop, run
-
-
-def test_the_shell_example(tmp_path):
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    (script,) = (block for block in blocks if block.startswith("minihadoop up"))
-    env = os.environ | {
-        "MINIHADOOP_HOME": str(tmp_path),
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    }
-    try:
-        shown = run("bash", "-ec", script, cwd=ROOT, env=env).stdout
-    finally:
-        minihadoop("down", env=env)
-    assert re.search(r"^the\t\d+$", shown, re.MULTILINE)
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize(
