@@ -25,36 +25,39 @@ Page = dict[str, Any]  # its name as "key", its "links" and its "rank"
 def links(offset: int, line: str) -> Pairs:
     page, *targets = line.replace(",", " ").split() or ["#"]
     if not page.startswith("#"):
-        yield page, targets
-        yield from ((target, []) for target in targets)  # some pages are only linked to
+        for target in targets:
+            yield page, target
+            yield target, ""  # some pages are only linked to
+        yield page, ""
 
 
-def first_rank(page: str, lists: Iterable[list[str]]) -> Pairs:
+def first_rank(page: str, targets: Iterable[str]) -> Pairs:
     task_context().count("PageRank", "pages")
-    yield page, counted(sorted({target for each in lists for target in each}), rank=1.0, before=0.0)
+    yield page, counted(sorted(set(targets) - {""}), rank=1.0, before=0.0)
 
 
 def share_out(offset: int, page: Page) -> Pairs:
     yield page["key"], page
+    share = page["rank"] / max(len(page["links"]), 1)
     for target in page["links"]:
-        yield target, page["rank"] / len(page["links"])
+        yield target, share
 
 
 def next_rank(name: str, values: Iterable[Page | float]) -> Pairs:
     received = task_context().settings["stranded per page"]
     for value in values:
-        if isinstance(value, dict):
-            page = value
-        else:
+        if isinstance(value, float):
             received += value
+        else:
+            page = value
     yield name, counted(page["links"], 1 - DAMPING + DAMPING * received, before=page["rank"])
 
 
 def counted(links: list[str], rank: float, before: float) -> Page:
     context = task_context()
     context.count("PageRank", "change", round(PARTS * abs(rank - before)))
-    # A page without links shares its rank among all pages.
-    context.count("PageRank", "stranded", 0 if links else round(PARTS * rank))
+    if not links:  # then it shares its rank among all pages
+        context.count("PageRank", "stranded", round(PARTS * rank))
     return {"links": links, "rank": rank}
 
 
@@ -72,7 +75,9 @@ def run(
         last = Job(links, first_rank, name="pagerank links", **common).run(inputs, f"{scratch}/0")
         results, pages = [last], last.counters.get("PageRank.pages", 0)
         while pages and len(results) <= rounds:
-            settings = {"stranded per page": last.counters["stranded"] / PARTS / pages}
+            settings = {
+                "stranded per page": last.counters.get("PageRank.stranded", 0) / PARTS / pages
+            }
             name = f"pagerank round {len(results)}"
             job = Job(
                 share_out, next_rank, input_format="jsonl", settings=settings, name=name, **common

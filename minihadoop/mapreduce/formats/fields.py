@@ -11,18 +11,25 @@ from minihadoop.mapreduce.errors import InvalidJob
 from minihadoop.mapreduce.formats.outputs import RowOutput
 from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.batch import Batch
-from minihadoop.mapreduce.records.columns import JSON, PICKLED, SCALAR_TYPES, Column
+from minihadoop.mapreduce.records.columns import (
+    FLOAT,
+    INT,
+    JSON,
+    PICKLED,
+    SCALAR_TYPES,
+    TEXT,
+    Column,
+)
 
 # An Arrow array, or a list where the values may be of any types.
 Values = Any
 
 
 def rows_of(format: RowOutput, batch: Batch) -> list[dict[Any, Any]]:
-    values = [_fields(value, format.value) for value in columns.to_python(batch.values)]
+    values = _fields_of_each(batch.values, format.value)
     if format.key is None or pa.types.is_null(batch.keys.type):
         return values
-    keys = (_fields(key, format.key) for key in columns.to_python(batch.keys))
-    return list(map(_joined, keys, values))
+    return list(map(_joined, _fields_of_each(batch.keys, format.key), values))
 
 
 def columns_of(format: RowOutput, batch: Batch) -> dict[str, Values]:
@@ -44,6 +51,13 @@ def refuse_new(names: Iterable[str], known: Sequence[str], remedy: str) -> None:
                 f"A record has the field {name!r}, but the file's columns are already "
                 f"{list(known)!s:.200}. {remedy}"
             )
+
+
+def _fields_of_each(side: Column, names: Sequence[str]) -> list[dict[Any, Any]]:
+    items = columns.to_python(side)
+    if len(names) == 1 and side.type in (TEXT, INT, FLOAT):
+        return [{names[0]: item} for item in items]
+    return [item if type(item) is dict else _fields(item, names) for item in items]
 
 
 def _fields(side: Any, names: Sequence[str]) -> dict[Any, Any]:

@@ -1,7 +1,7 @@
 """JSON Lines, in and out."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -81,7 +81,9 @@ class JsonLinesWriter:
         self._sink = sink
 
     def write(self, batch: Batch) -> None:
-        self._sink.write(b"\n".join([*map(dumps, rows_of(self._format, batch)), b""]))
+        rows = rows_of(self._format, batch)
+        text = _quickly(_FAST_ENCODER.encode_lines, rows)
+        self._sink.write(text or b"\n".join([*map(dumps, rows), b""]))
 
     def close(self) -> None:
         self._sink.close()
@@ -89,14 +91,20 @@ class JsonLinesWriter:
 
 def dumps(value: Any) -> bytes:
     """JSON that `json.loads` turns back into `value`, where JSON has such a value."""
-    # msgspec is much faster, but refuses surrogates and writes NaN as null.
-    with suppress(TypeError, ValueError, RecursionError):
-        if b"null" not in (text := _FAST_ENCODER.encode(value)):
-            return text
     try:
-        return _EXACT_ENCODER.encode(value).encode(errors="backslashreplace")
+        text = _quickly(_FAST_ENCODER.encode, value)
+        return text or _EXACT_ENCODER.encode(value).encode(errors="backslashreplace")
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidJob(f"{value!r:.200} cannot be written as JSON: {error}.") from None
+
+
+def _quickly(encode: Callable[[Any], bytes], value: Any) -> bytes | None:
+    """msgspec is much faster, but refuses surrogates and writes NaN as null."""
+    try:
+        text = encode(value)
+    except (TypeError, ValueError, RecursionError):
+        return None
+    return None if b"null" in text else text
 
 
 def _from_numpy(value: Any) -> Any:

@@ -14,7 +14,6 @@ A column has no nulls, unless it is of the null type or they are fields of a row
 """
 
 import json
-import pickle
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,12 +22,13 @@ from itertools import repeat
 from operator import iadd
 from typing import Any, TypeAlias
 
-import cloudpickle
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from minihadoop.mapreduce.records import pickles
 
 Column: TypeAlias = Any  # a pyarrow.Array, which has no type stubs
 Indices: TypeAlias = NDArray[np.int64]
@@ -42,20 +42,12 @@ JSON = pa.struct([("json", BYTES)])
 
 SCALAR_TYPES = frozenset({type(None), bool, int, float, str, bytes})
 
-_PROTOCOL = pickle.HIGHEST_PROTOCOL
-# What pickle raises for a value whose class has no importable name.
-_NAMELESS = pickle.PicklingError, AttributeError
-
-
-class Pickled(bytes):
-    """A value as it was when it was yielded."""
-
 
 def snapshot(value: object) -> object:
     """`value`, safe from later changes by the function that yielded it."""
     if type(value) is tuple and SCALAR_TYPES.issuperset(map(type, value)):
         return value
-    return Pickled(_dumps(value))
+    return pickles.Pickled(pickles.dumps(value))
 
 
 def from_python(values: Sequence[Any], kind: type | None = None) -> Column:
@@ -78,13 +70,7 @@ def from_python(values: Sequence[Any], kind: type | None = None) -> Column:
         return pa.nulls(len(values))
     if kind is tuple and (fields := _fields(values)):
         return tuple_column(list(map(from_python, fields)))
-    try:
-        pickles = [
-            each if type(each) is Pickled else pickle.dumps(each, _PROTOCOL) for each in values
-        ]
-    except _NAMELESS:
-        pickles = [each if type(each) is Pickled else _dumps(each) for each in values]
-    return pa.StructArray.from_arrays([pa.array(pickles, BYTES)], ["pickle"])
+    return _pickled(values)
 
 
 def keys_from_python(keys: Sequence[Any]) -> Column:
@@ -100,7 +86,7 @@ def keys_from_python(keys: Sequence[Any]) -> Column:
 
 def to_python(column: Column) -> list[Any]:
     if column.type == PICKLED:
-        return list(map(pickle.loads, to_python(column.field(0))))
+        return pickles.loads_each(column.field(0))
     if column.type == JSON:
         return _loads_each(to_python(column.field(0)))
     if is_rows(column):
@@ -189,7 +175,9 @@ def concat(columns: Sequence[Column]) -> Column:
     if all(is_tuple(each) and each.type.num_fields == first.type.num_fields for each in columns):
         fields = zip(*(column.flatten() for column in columns), strict=True)
         return tuple_column([concat(field) for field in fields])
-    return pa.concat_arrays([_as_pickled(column) for column in columns])
+    return pa.concat_arrays(
+        [each if each.type == PICKLED else _pickled(to_python(each)) for each in columns]
+    )
 
 
 def take(column: Column, rows: Any) -> Column:
@@ -316,14 +304,5 @@ def _column_type(kind: Any) -> Any:
     return kind if pa.types.is_boolean(kind) else None
 
 
-def _as_pickled(column: Column) -> Column:
-    if column.type == PICKLED:
-        return column
-    return from_python([Pickled(_dumps(value)) for value in to_python(column)])
-
-
-def _dumps(value: object) -> bytes:
-    try:
-        return pickle.dumps(value, _PROTOCOL)
-    except _NAMELESS:
-        return bytes(cloudpickle.dumps(value))
+def _pickled(values: Sequence[Any]) -> Column:
+    return pa.StructArray.from_arrays([pickles.dumps_each(values)], ["pickle"])

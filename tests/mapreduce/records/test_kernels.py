@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minihadoop.mapreduce.errors import DamagedRun, InvalidJob
-from minihadoop.mapreduce.records import columns, keys, sorting
+from minihadoop.mapreduce.records import columns, keys, sorting, words
 from minihadoop.mapreduce.records.batch import Batch
 from minihadoop.mapreduce.records.groups import sorted_groups
 from minihadoop.mapreduce.records.hashing import hash_bytes, hash_partitions
@@ -52,6 +52,13 @@ def documented_order(key):
 def test_values_come_back_as_they_went_in(first, second):
     joined = columns.concat([columns.from_python(first)[1:], columns.from_python(second)])
     assert repr(columns.to_python(joined)) == repr(first[1:] + second)
+
+
+def test_floats_among_other_values_come_back_exactly():
+    values = [0.5, [1.5], -0.0, (), math.inf, "G", math.nan, np.float64(2), 7, np.zeros(2), 1e-320]
+    column = columns.from_python(values)
+    for first in range(len(values)):
+        assert repr(columns.to_python(column[first:])) == repr(values[first:])
 
 
 Point = namedtuple("Point", "x y")
@@ -180,6 +187,19 @@ def test_many_wide_tuples_sort_field_by_field(seed):
     order, starts = sorting.sort(columns.from_python(rows))
     assert order.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
     assert [rows[row] for row in order[starts]] == sorted(set(rows))
+
+
+@seeded
+@given(
+    st.lists(st.text("ab \t\v\r\0\x08\x0e\x1fé\udcff", max_size=30) | st.text("ab", max_size=10))
+)
+def test_words_are_counted_as_python_splits_them(lines):
+    column = columns.from_python(["sliced off", *lines], str)[1:]
+    found, counts = words.tally(column)
+    expected = Counter(word for line in lines for word in columns.text_bytes(line).split())
+    assert sorted(zip(found.view(columns.BYTES).tolist(), counts.tolist(), strict=True)) == sorted(
+        expected.items()
+    )
 
 
 def store(path, pairs, rows_per_chunk):
