@@ -9,7 +9,9 @@ import asyncio
 import base64
 import hmac
 import logging
+import mmap
 import os
+import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
@@ -27,8 +29,6 @@ _HANDSHAKE_S = 10.0
 _MAX_REQUEST_SIZE = 8 << 10
 _CHUNK_SIZE = 1 << 20
 
-Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-
 
 def main(daemon: Daemon) -> None:
     daemon.run(serve(daemon))
@@ -38,17 +38,22 @@ def main(daemon: Daemon) -> None:
 async def serve(daemon: Daemon) -> AsyncIterator[None]:
     config = daemon.config
     tunnel = Tunnel(tunnel_login(config), partial(is_daemon_address, config))
-    server = await asyncio.start_server(
-        lambda *client: daemon.spawn(tunnel.carry(*client)),
-        config.bind or "127.0.0.1",
-        config.tunnel_port,
-        limit=_MAX_REQUEST_SIZE,
-    )
     if public_address := os.environ.get("MINIHADOOP_HDFS_ADDRESS"):
         await relay_clients(daemon, public_address, _pump)
-    log.info("the tunnel listens on port %d", config.tunnel_port)
-    with closing(server):
+    with socket.create_server((config.bind or "127.0.0.1", config.tunnel_port)) as listener:
+        listener.setblocking(False)
+        daemon.spawn(_accept(listener, lambda client: daemon.spawn(tunnel.carry(client))))
+        log.info("the tunnel listens on port %d", config.tunnel_port)
         yield
+
+
+async def _accept(listener: socket.socket, take: Callable[[socket.socket], object]) -> None:
+    while True:
+        try:
+            take((await asyncio.get_running_loop().sock_accept(listener))[0])
+        except OSError as error:  # such as too many open files, which passes
+            log.warning("could not accept a connection: %s", error)
+            await asyncio.sleep(1)
 
 
 class _Refused(Exception):
@@ -61,23 +66,25 @@ class Tunnel:
         self._credentials = b"Basic " + base64.b64encode(login.encode())
         self._is_allowed = is_allowed
 
-    async def carry(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def carry(self, client: socket.socket) -> None:
         """Serve one client's connection to its end."""
-        with closing(writer), suppress(OSError, EOFError):
+        send = asyncio.get_running_loop().sock_sendall
+        with client, suppress(OSError, EOFError), socket.socket() as far:
+            far.setblocking(False)
             try:
                 async with asyncio.timeout(_HANDSHAKE_S):
-                    far_reader, far_writer = await self._connect(reader)
+                    await self._connect(far, await _read_request(client))
             except _Refused as refusal:
-                writer.write(_response(refusal.status))
+                await send(client, _response(refusal.status))
                 return
-            writer.write(_response(HTTPStatus.OK))
-            await asyncio.gather(_pump(reader, far_writer), _pump(far_reader, writer))
+            await send(client, _response(HTTPStatus.OK))
+            await asyncio.gather(_pass_on(client, far), _pass_on(far, client))
 
-    async def _connect(self, reader: asyncio.StreamReader) -> Streams:
+    async def _connect(self, far: socket.socket, request: bytes) -> None:
+        first, *lines = request.split(b"\r\n")
         try:
-            request, *lines = (await reader.readuntil(b"\r\n\r\n")).split(b"\r\n")
-            method, target, _ = request.decode("ascii").split(" ")
-        except (asyncio.LimitOverrunError, ValueError):
+            method, target, _ = first.decode("ascii").split(" ")
+        except ValueError:
             raise _Refused(HTTPStatus.BAD_REQUEST) from None
         fields = (line.partition(b":") for line in lines)
         headers = {name.lower(): value.strip() for name, _, value in fields}
@@ -89,7 +96,7 @@ class Tunnel:
             if not await asyncio.to_thread(self._is_allowed, target):
                 log.warning("refused a connection to %r, which is not a daemon of ours", target)
                 raise _Refused(HTTPStatus.FORBIDDEN)
-            return await asyncio.open_connection(*split_address(target), limit=_CHUNK_SIZE)
+            await asyncio.get_running_loop().sock_connect(far, split_address(target))
         except (OSError, MiniHadoopError):
             raise _Refused(HTTPStatus.BAD_GATEWAY) from None
 
@@ -98,7 +105,32 @@ def _response(status: HTTPStatus) -> bytes:
     return f"HTTP/1.1 {status.value} {status.phrase}\r\n\r\n".encode()
 
 
+async def _read_request(client: socket.socket) -> bytes:
+    """The client sends nothing more until it has the response."""
+    request = b""
+    while not request.endswith(b"\r\n\r\n"):
+        if not (more := await asyncio.get_running_loop().sock_recv(client, _CHUNK_SIZE)):
+            raise EOFError
+        if len(request := request + more) > _MAX_REQUEST_SIZE:
+            raise _Refused(HTTPStatus.BAD_REQUEST)
+    return request
+
+
+async def _pass_on(source: socket.socket, sink: socket.socket) -> None:
+    """Through one buffer, since asyncio's streams would copy each block three more times."""
+    loop = asyncio.get_running_loop()
+    buffer = memoryview(mmap.mmap(-1, _CHUNK_SIZE))  # it takes memory only as far as it is used
+    with suppress(OSError):
+        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while size := await loop.sock_recv_into(source, buffer):
+            await loop.sock_sendall(sink, buffer[:size])
+            await asyncio.sleep(0)  # neither call gives others a turn unless it has to wait
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_RDWR)
+
+
 async def _pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    """For calls to the NameNode over hdfs://, which are small."""
     with closing(sink), suppress(OSError):
         while data := await source.read(_CHUNK_SIZE):
             sink.write(data)

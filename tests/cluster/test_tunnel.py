@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import os
 import socket
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from minihadoop import FileSystem, MiniCluster
 from minihadoop.cluster.health import statuses
 from minihadoop.cluster.ports import PortClaims
+from minihadoop.cluster.tunnel import Tunnel
 from minihadoop.common.errors import Unreachable
 from minihadoop.common.rpc.transport import split_address, tunnel_login
 from tests.support import wait_until
@@ -64,6 +66,28 @@ def test_a_client_does_not_go_round_it(tunnelled, monkeypatch):
         config = replace(tunnelled, tunnel=f"127.0.0.1:{deaf.getsockname()[1]}")
         with FileSystem(config) as fs, pytest.raises(Unreachable):
             fs.stat("/")
+
+
+def test_the_end_of_either_side_reaches_the_other():
+    async def carry_one(near_side_ends):
+        with socket.create_server(("127.0.0.1", 0)) as daemon:
+            client, accepted = socket.create_connection(daemon.getsockname()), daemon.accept()[0]
+            accepted.setblocking(False)
+            target = "{}:{}".format(*daemon.getsockname())
+            client.sendall(f"CONNECT {target} HTTP/1.1\r\n".encode())
+            client.sendall(b"proxy-authorization: Basic %s\r\n\r\n" % base64.b64encode(b"a:b"))
+            carrying = asyncio.create_task(Tunnel("a:b", target.__eq__).carry(accepted))
+            assert b" 200 " in await asyncio.to_thread(client.recv, 100)
+            far = daemon.accept()[0]
+        ending, other = (client, far) if near_side_ends else (far, client)
+        with ending:
+            ending.sendall(b"last words")
+        await asyncio.wait_for(carrying, 30)
+        with other:
+            return other.recv(100), other.recv(100)
+
+    for near_side_ends in (True, False):
+        assert asyncio.run(carry_one(near_side_ends)) == (b"last words", b"")
 
 
 def test_it_needs_the_token(tunnelled, tmp_path):
