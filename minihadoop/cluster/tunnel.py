@@ -13,7 +13,7 @@ import mmap
 import os
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 
@@ -39,7 +39,7 @@ async def serve(daemon: Daemon) -> AsyncIterator[None]:
     config = daemon.config
     tunnel = Tunnel(tunnel_login(config), partial(is_daemon_address, config))
     if public_address := os.environ.get("MINIHADOOP_HDFS_ADDRESS"):
-        await relay_clients(daemon, public_address, _pump)
+        await relay_clients(daemon, public_address)
     with socket.create_server((config.bind or "127.0.0.1", config.tunnel_port)) as listener:
         listener.setblocking(False)
         daemon.spawn(_accept(listener, lambda client: daemon.spawn(tunnel.carry(client))))
@@ -127,11 +127,3 @@ async def _pass_on(source: socket.socket, sink: socket.socket) -> None:
             await asyncio.sleep(0)  # neither call gives others a turn unless it has to wait
     with suppress(OSError):
         sink.shutdown(socket.SHUT_RDWR)
-
-
-async def _pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-    """For calls to the NameNode over hdfs://, which are small."""
-    with closing(sink), suppress(OSError):
-        while data := await source.read(_CHUNK_SIZE):
-            sink.write(data)
-            await sink.drain()

@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from minihadoop.common.text import counted
 from minihadoop.common.units import format_size
 from minihadoop.console import words
 from minihadoop.console.visit import Page, Visit
@@ -32,7 +33,7 @@ def _environment() -> "Environment":
         auto_reload=False,
     )
     environment.filters |= {
-        "count": words.count,
+        "count": counted,
         "duration": words.duration,
         "gist": words.gist,
         "grouped": "{:,}".format,

@@ -8,10 +8,6 @@ _AFTER_FRAMES = re.compile(r'^  File ".*\n(?:    .*\n)*(\S.*)', re.MULTILINE)
 _LOCALITIES = {pb.DATA_LOCAL: "local", pb.RACK_LOCAL: "same rack", pb.OFF_RACK: "other rack"}
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def duration(seconds: float) -> str:
     if seconds < 0.9995:
         return f"{max(seconds, 0) * 1000:.0f} ms"

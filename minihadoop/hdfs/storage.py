@@ -15,7 +15,6 @@ from minihadoop.common.lockfile import lock_holder
 from minihadoop.hdfs.errors import StorageError
 
 JOURNAL_FOLDER = "journal"
-AUDIT_FILE = "audit.log"
 COPIES_FOLDER = "checkpoints"
 
 # Far more stamps than a cluster can have issued since any backup.

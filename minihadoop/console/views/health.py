@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from minihadoop.console.words import count
+from minihadoop.common.text import counted
 from minihadoop.gateways.monitoring import Reading
 from minihadoop.hdfs.client import admin as hdfs
 from minihadoop.yarn import reports as yarn
@@ -153,25 +153,26 @@ def _of_blocks(report: hdfs.Report) -> Iterator[Problem]:
     if report.missing_blocks:
         yield Problem(
             True,
-            f"No live node has a good copy of {count(report.missing_blocks, 'block')}.",
+            f"No live node has a good copy of {counted(report.missing_blocks, 'block')}.",
             "Start the nodes that are down. `hdfs fsck /` names the files.",
         )
     if report.under_replicated_blocks:
         live = sum(n.state != "dead" and n.service == "in service" for n in report.nodes)
+        short = counted(report.under_replicated_blocks, "block has", "blocks have")
         yield Problem(
             False,
-            f"{count(report.under_replicated_blocks, 'block has', 'blocks have')} too few copies.",
-            f"{count(report.pending_copies, 'copy is', 'copies are')} being made."
+            f"{short} too few copies.",
+            f"{counted(report.pending_copies, 'copy is', 'copies are')} being made."
             if report.pending_copies
-            else f"Each copy needs a node of its own, and {count(live, 'is', 'are')} live.",
+            else f"Each copy needs a node of its own, and {counted(live, 'is', 'are')} live.",
         )
     if report.corrupt_replicas:
-        damaged = count(report.corrupt_replicas, "copy of a block is", "copies of blocks are")
+        damaged = counted(report.corrupt_replicas, "copy of a block is", "copies of blocks are")
         yield Problem(False, f"{damaged} damaged.", "Each is replaced from a good one, if any.")
     if report.orphan_replicas:
         yield Problem(
             False,
-            f"No file owns {count(report.orphan_replicas, 'copy', 'copies')} of blocks.",
+            f"No file owns {counted(report.orphan_replicas, 'copy', 'copies')} of blocks.",
             "They are newer than the restored namespace. "
             "`hdfs dfsadmin -discardOrphans` frees their space.",
         )

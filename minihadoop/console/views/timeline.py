@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from minihadoop.common.text import counted
 from minihadoop.console import words
 from minihadoop.console.views.health import natural_order
 from minihadoop.proto.mapreduce_pb2 import (
@@ -186,7 +187,7 @@ def _bar(lane: int, group: list[_Run], window: Window, began: float) -> Bar:
     span, attempt = Window(group[0].start, group[-1].end), group[0].attempt
     if len(group) > 1:
         [(kind, _)] = Counter(_kind(run.attempt) for run in group).most_common(1)
-        what = words.count(len(group), "map" if attempt.is_map else "reducer")
+        what = counted(len(group), "map" if attempt.is_map else "reducer")
         caption = f"{what} on {attempt.node}\n{words.duration(span.length)} · open to zoom in"
         return Bar(lane, [segment(kind, *span)], caption, span, None)
     phases = [(_kind(attempt), span.start, span.end)]

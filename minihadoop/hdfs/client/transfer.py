@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from minihadoop.hdfs import paths
 from minihadoop.hdfs.client import batches
 from minihadoop.hdfs.client.connection import Connection, caller
+from minihadoop.hdfs.client.drafts import drafted
 from minihadoop.hdfs.client.status import FileStatus
 from minihadoop.hdfs.client.writer import FileWriter
 from minihadoop.hdfs.errors import os_error
@@ -100,26 +101,8 @@ def download(fs: "FileSystem", path: str, local: str, overwrite: bool, progress:
 def _download_file(
     fs: "FileSystem", status: FileStatus, local: str, overwrite: bool, progress: Progress
 ) -> None:
-    def copy_to(target: str, mode: str) -> None:
-        with open(target, mode) as file:
-            for piece in fs.read_range(status):
-                progress(file.write(piece))
-
-    if os.path.lexists(local):
-        if os.path.isdir(local) or not overwrite:
-            raise os_error(errno.EISDIR if overwrite else errno.EEXIST, local)
-        if os.path.exists(local) and not os.path.isfile(local):
-            return copy_to(local, "wb")  # a pipe or device is written to, never replaced
-        local = os.path.realpath(local)
-    folder, name = os.path.split(local)
-    draft = os.path.join(folder, f".{name[:40]}.{os.urandom(4).hex()}._COPYING_")
-    try:
-        copy_to(draft, "xb")
-        os.replace(draft, local)
-    except BaseException as error:
-        if os.path.lexists(draft):
-            os.unlink(draft)
-        if isinstance(error, OSError) and error.filename == draft:
-            error.filename = local
-        raise
-    return None
+    if os.path.lexists(local) and (os.path.isdir(local) or not overwrite):
+        raise os_error(errno.EISDIR if overwrite else errno.EEXIST, local)
+    with drafted(local) as file:
+        for piece in fs.read_range(status):
+            progress(file.write(piece))

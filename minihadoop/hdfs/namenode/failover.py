@@ -5,18 +5,17 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+from minihadoop.common.audit import AuditLog
 from minihadoop.common.config.ha import MEMBERS
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.failover.journal import EtcdJournal
 from minihadoop.common.failover.master import Master, run_master
 from minihadoop.hdfs.namenode.admin_service import AdminService
-from minihadoop.hdfs.namenode.audit import AuditLog
 from minihadoop.hdfs.namenode.client_service import ClientService
 from minihadoop.hdfs.namenode.keeper import Keeper, next_serial
 from minihadoop.hdfs.namenode.server import first_pages, load_core, metrics
 from minihadoop.hdfs.namenode.standby import Follower
 from minihadoop.hdfs.namenode.steward import Steward
-from minihadoop.hdfs.storage import AUDIT_FILE
 from minihadoop.hdfs.wire.namenode import ClientProtocol, serve_clients
 from minihadoop.proto.namenode_admin_pb2 import Term
 
@@ -25,7 +24,7 @@ _REPORTS_S = 0.5
 
 
 def main(daemon: Daemon) -> None:
-    with closing(AuditLog(daemon.folder / AUDIT_FILE)) as audit:
+    with closing(AuditLog(daemon.folder)) as audit:
         run_master(daemon, (ClientService, AdminService, Steward), partial(_career, audit))
 
 

@@ -11,11 +11,12 @@ from typing import TypeVar
 
 from google.protobuf.message import Message
 
+from minihadoop.common.audit import AuditLog
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.journal import Journal, JournalError
 from minihadoop.hdfs import heap
 from minihadoop.hdfs.namenode import edits, image
-from minihadoop.hdfs.namenode.audit import AuditLog
+from minihadoop.hdfs.namenode.audit import events_of
 from minihadoop.hdfs.namenode.core import Core
 from minihadoop.hdfs.namenode.edits import Outcome
 from minihadoop.hdfs.namenode.permissions import User
@@ -180,7 +181,7 @@ class Keeper:
                 self.journal.append(edits.encode(transaction))
                 self.transactions += 1
                 if self._audit:
-                    self._audit.changed(user, transaction)
+                    self._audit.note(user, transaction.time_ms, *events_of(transaction))
             await self.sync()
             if self.core.namespace.nodes.outbox or self.core.has_work:
                 self.stirred.set()

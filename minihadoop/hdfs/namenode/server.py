@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing
 from itertools import chain
 
+from minihadoop.common.audit import AuditLog
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.journal import Journal, LocalJournal
 from minihadoop.hdfs import heap
@@ -15,13 +16,12 @@ from minihadoop.hdfs.errors import StorageError
 from minihadoop.hdfs.identity import os_user
 from minihadoop.hdfs.namenode import image, views
 from minihadoop.hdfs.namenode.admin_service import AdminService
-from minihadoop.hdfs.namenode.audit import AuditLog
 from minihadoop.hdfs.namenode.client_service import ClientService
 from minihadoop.hdfs.namenode.core import Core
 from minihadoop.hdfs.namenode.keeper import Keeper
 from minihadoop.hdfs.namenode.namespace import Namespace
 from minihadoop.hdfs.namenode.steward import Steward
-from minihadoop.hdfs.storage import AUDIT_FILE, JOURNAL_FOLDER
+from minihadoop.hdfs.storage import JOURNAL_FOLDER
 from minihadoop.hdfs.wire.namenode import ClientProtocol, serve_clients
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def main(daemon: Daemon) -> None:
 async def serve(daemon: Daemon) -> AsyncIterator[None]:
     with (
         closing(LocalJournal(daemon.folder / JOURNAL_FOLDER)) as journal,
-        closing(AuditLog(daemon.folder / AUDIT_FILE)) as audit,
+        closing(AuditLog(daemon.folder)) as audit,
     ):
         core = await _load(daemon, journal)
         keeper = Keeper(daemon, core, journal, audit if core.config.audit_log else None)

@@ -6,12 +6,13 @@ import pwd
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import IO, Any
 
 from minihadoop.common.errors import InvalidRequest
 from minihadoop.hdfs.client import FileStatus, Summary, Usage
+from minihadoop.hdfs.client.drafts import drafted
 from minihadoop.hdfs.client.status import Locations
 
 _CHUNK = 1 << 20
@@ -74,26 +75,10 @@ class LocalFileSystem:
             while chunk := file.read(_CHUNK):
                 yield chunk
 
-    @contextmanager
-    def open(self, path: str, mode: str, *, atomic: bool = False) -> Iterator[IO[Any]]:
-        """With `atomic`, the file takes its name only once it is whole."""
-        is_taken = os.path.lexists(path)
-        if not atomic or (is_taken and os.path.exists(path) and not os.path.isfile(path)):
-            with open(path, mode) as file:  # a pipe or device is written to, never replaced
-                yield file
-            return
-        final = os.path.realpath(path) if is_taken else path
-        draft = f"{final.rpartition('/')[0]}/.{os.urandom(6).hex()}._COPYING_"
-        try:
-            with open(draft, "xb") as file:
-                yield file
-            os.replace(draft, final)
-        except BaseException as error:
-            with suppress(OSError):
-                os.unlink(draft)
-            if isinstance(error, OSError) and error.filename == draft:
-                error.filename = path
-            raise
+    def open(
+        self, path: str, mode: str, *, atomic: bool = False
+    ) -> AbstractContextManager[IO[Any]]:
+        return drafted(path) if atomic else open(path, mode)
 
     def mkdir(self, path: str, *, parents: bool = False, exist_ok: bool = False) -> None:
         if parents:

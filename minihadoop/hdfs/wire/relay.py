@@ -5,8 +5,7 @@ every DataNode. Blocks are then translated here, as a DataNode would do it.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 from minihadoop.common.daemon import Daemon
@@ -17,10 +16,10 @@ from minihadoop.hdfs.wire.listener import Link, listen
 from minihadoop.hdfs.wire.reach import Reach
 from minihadoop.hdfs.wire.transfer import TransferServer
 
-Pump = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+_READ_SIZE = 64 << 10
 
 
-async def relay_clients(daemon: Daemon, public_address: str, pump: Pump) -> None:
+async def relay_clients(daemon: Daemon, public_address: str) -> None:
     """Listen on each NameNode's port. Clients reach the first of those at `public_address`."""
     config = daemon.config
     transfer = TransferServer(Reach(config, Peers(config)))
@@ -34,7 +33,14 @@ async def relay_clients(daemon: Daemon, public_address: str, pump: Pump) -> None
         reader, writer = await asyncio.open_connection(*split_address(namenode))
         with closing(writer):
             writer.write(rpc.greeting(context))
-            await asyncio.gather(pump(link.reader, writer), pump(reader, link.writer))
+            await asyncio.gather(_pump(link.reader, writer), _pump(reader, link.writer))
 
     for address in config.hdfs_addresses:
         await listen(daemon, "127.0.0.1", split_address(address)[1], partial(serve, address))
+
+
+async def _pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    with closing(sink), suppress(OSError):
+        while data := await source.read(_READ_SIZE):
+            sink.write(data)
+            await sink.drain()

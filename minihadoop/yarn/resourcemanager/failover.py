@@ -6,17 +6,17 @@ Its journal is short, and nodes and masters restate the rest, so a standby loads
 from contextlib import closing
 from functools import partial
 
+from minihadoop.common.audit import AuditLog
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.failover.master import Master, run_master
-from minihadoop.hdfs.namenode.audit import AuditLog
 from minihadoop.yarn.resourcemanager import reporting
-from minihadoop.yarn.resourcemanager.server import AUDIT_FILE, start_dispatcher
+from minihadoop.yarn.resourcemanager.server import start_dispatcher
 from minihadoop.yarn.resourcemanager.service import ClientService
 from minihadoop.yarn.resourcemanager.sessions import SessionService
 
 
 def main(daemon: Daemon) -> None:
-    with closing(AuditLog(daemon.folder / AUDIT_FILE)) as audit:
+    with closing(AuditLog(daemon.folder)) as audit:
         run_master(daemon, (ClientService, SessionService), partial(_career, audit))
 
 

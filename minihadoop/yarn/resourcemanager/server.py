@@ -3,16 +3,14 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
+from minihadoop.common.audit import AuditLog
 from minihadoop.common.daemon import Daemon
 from minihadoop.common.journal import Journal, LocalJournal
-from minihadoop.hdfs.namenode.audit import AuditLog
 from minihadoop.yarn.resourcemanager import housekeeping, reporting
 from minihadoop.yarn.resourcemanager.dispatch import Dispatcher
 from minihadoop.yarn.resourcemanager.service import ClientService
 from minihadoop.yarn.resourcemanager.sessions import SessionService
 from minihadoop.yarn.storage import Storage
-
-AUDIT_FILE = "audit.log"
 
 # Only deadlines wait for a tick: expiry, the end of a locality wait, preemption.
 _TICK_S = 0.1
@@ -26,7 +24,7 @@ def main(daemon: Daemon) -> None:
 async def serve(daemon: Daemon) -> AsyncIterator[None]:
     with (
         closing(LocalJournal(daemon.folder / "journal")) as journal,
-        closing(AuditLog(daemon.folder / AUDIT_FILE)) as audit,
+        closing(AuditLog(daemon.folder)) as audit,
     ):
         dispatcher = await start_dispatcher(daemon, journal)
         daemon.metrics = lambda: reporting.metrics(dispatcher.core.tables)

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
+from minihadoop.common.audit import AuditLog
 from minihadoop.common.config import load_config
 from minihadoop.common.rpc import Context
-from minihadoop.hdfs.namenode.audit import AuditLog
 from minihadoop.proto import yarn_pb2 as pb
 from minihadoop.proto.common_pb2 import Empty
 from minihadoop.yarn import wire
