@@ -45,7 +45,7 @@ def _is_json(lines: Column) -> bool:
         # In brackets of its own, no line can finish a value that another has begun.
         wrapped = columns.joined(columns.join_bytes(b"[", lines, b"]\n"))
         _SYNTAX.decode_lines(wrapped)
-        return len(_SYNTAX.decode_lines(tables.as_lines(lines))) == len(lines)
+        return len(_SYNTAX.decode_lines(columns.as_lines(lines))) == len(lines)
     return False
 
 

@@ -99,11 +99,9 @@ def split_lines(text: Chunk) -> tuple[Indices, Column]:
 def line_bounds(text: Chunk) -> Indices:
     """0 and then, for each line, where its text stops and where its line end does."""
     data = np.frombuffer(text, np.uint8)
-    controls = np.flatnonzero(data <= _CR)
-    found = data[controls]
-    stops = last_bytes = controls[found == _LF]
-    if (found == _CR).any():
-        marks = controls[(found == _LF) | (found == _CR)]
+    stops = last_bytes = np.flatnonzero(data == _LF)
+    if (data == _CR).any():
+        marks = np.flatnonzero((data == _LF) | (data == _CR))
         is_crlf = (data[marks[:-1]] == _CR) & (data[marks[1:]] == _LF) & (np.diff(marks) == 1)
         stops, last_bytes = marks[np.append(True, ~is_crlf)], marks[np.append(~is_crlf, True)]
     if len(data) and data[-1] not in (_LF, _CR):

@@ -27,8 +27,9 @@ def format_lines(batch: Batch, separator: bytes) -> memoryview:
         texts = ([text_of(side) for side in row if side is not None] for row in rows)
         return memoryview(b"".join(separator.join(row) + b"\n" for row in texts if row))
     keys, *values = map(as_text, sides)
-    lines = columns.join_bytes(keys, *([separator, *values] if values else []), b"\n")
-    return columns.joined(lines)
+    if not values:
+        return columns.as_lines(keys)
+    return columns.joined(columns.join_bytes(keys, separator, *values, b"\n"))
 
 
 def as_text(column: Column) -> Column:

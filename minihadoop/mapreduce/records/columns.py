@@ -205,6 +205,20 @@ def joined(column: Column) -> memoryview:
     return data[offsets[0] : offsets[-1]].data
 
 
+def as_lines(column: Column) -> memoryview:
+    """Each row and a line end. Joining one list is four times as fast as adding to each row."""
+    rows = pa.concat_arrays([column.view(BYTES), pa.array([b""], BYTES)])
+    whole = pa.LargeListArray.from_arrays([0, len(rows)], rows)
+    return joined(pc.binary_join(whole, pa.scalar(b"\n", BYTES)))
+
+
+def repeated(value: object, count: int) -> Column:
+    single = from_python([value])
+    if single.type == INT:
+        return pa.repeat(single[0], count)
+    return take(single, np.zeros(count, np.int64))
+
+
 def from_layout(kind: Any, offsets: Indices, data: Any) -> Column:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(kind, len(offsets) - 1, buffers)

@@ -32,16 +32,12 @@ def for_reducer(groups: Column) -> Column:
     return pa.LargeListArray.from_arrays(groups.offsets, rows.to_struct_array())
 
 
-def as_lines(lines: Column) -> memoryview:
-    return columns.joined(columns.join_bytes(lines, b"\n"))
-
-
 def parse_json(lines: Column, schema: Any = None) -> Any:
     import pyarrow.json
 
     if pc.match_substring_regex(lines.view(BYTES), r"^\s*\{").false_count:
         raise pa.ArrowInvalid("a line holds something other than an object")
-    text = as_lines(lines)
+    text = columns.as_lines(lines)
     return pyarrow.json.read_json(
         pa.BufferReader(text),
         pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),

@@ -22,7 +22,7 @@ from minihadoop.mapreduce.streaming.steps import Cut, Piped
 
 def pipe_map(step: Piped, batches: Iterable[Batch], context: Context) -> Iterator[Batch]:
     if step.input_separator is None:
-        chunks = (_as_lines(batch.values) for batch in batches)
+        chunks = (columns.as_lines(batch.values) for batch in batches)
     else:
         chunks = (format_lines(batch, step.input_separator) for batch in batches)
     return _pipe(step, chunks, context)
@@ -45,12 +45,6 @@ def _pipe(step: Piped, chunks: Iterable[memoryview], context: Context) -> Iterat
                 yield _cut_combined(split_lines(text)[1], step.cut, step.mappers_cut)
             else:
                 yield Fields.of_lines(text, step.cut.separator).cut_after(step.cut.key_fields)
-
-
-def _as_lines(texts: Column) -> memoryview:
-    """Joining one list is four times as fast as adding a line end to each row."""
-    whole = pa.LargeListArray.from_arrays([0, len(texts)], texts.view(BYTES))
-    return columns.joined(columns.join_bytes(pc.binary_join(whole, pa.scalar(b"\n", BYTES)), b"\n"))
 
 
 def _lines_of(groups: Groups, separator: bytes) -> memoryview:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from minihadoop.mapreduce import steps
@@ -131,7 +130,4 @@ def _is_array(side: object) -> bool:
 def _column(side: Any, rows: int) -> columns.Column:
     if _is_array(side):
         return columns.from_arrow(side)
-    single = columns.from_python([side.as_py() if isinstance(side, pa.Scalar) else side])
-    if single.type == columns.INT:
-        return pa.repeat(single[0], rows)
-    return columns.take(single, np.zeros(rows, np.int64))
+    return columns.repeated(side.as_py() if isinstance(side, pa.Scalar) else side, rows)

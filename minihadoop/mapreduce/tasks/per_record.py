@@ -29,6 +29,7 @@ class PerRecord:
         )
         self._context = context
         self._pairs_per_batch = 16  # grows once the pairs prove small
+        self._usual_value: object = None  # a scalar that the function has yielded
 
     def map(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         for batch in batches:
@@ -71,31 +72,41 @@ class PerRecord:
             raise
 
     def _collect(self, pairs: Iterator[Any]) -> Iterator[Batch]:
-        while True:
-            keys, values = [], []
-            kinds, plain_kind = set(), None
-            try:
-                for key, value in islice(pairs, self._pairs_per_batch):
-                    keys.append(key)
-                    if type(value) is not plain_kind:
-                        if type(value) in SCALAR_TYPES:
-                            plain_kind = type(value)
-                        else:
-                            value = snapshot(value)
-                        kinds.add(type(value))
-                    values.append(value)
-            except (TypeError, ValueError) as error:
-                if error.__traceback__ and error.__traceback__.tb_next:
-                    raise
-                raise InvalidJob(f"{self._name} must yield (key, value) pairs: {error}.") from None
-            if not keys:
-                return
-            kind = kinds.pop() if len(kinds) == 1 else None
-            batch = Batch(columns.keys_from_python(keys), columns.from_python(values, kind))
+        while batch := self._next_batch(islice(pairs, self._pairs_per_batch)):
             fitting = _MAX_WEIGHT * len(batch) // batch.weight
             self._pairs_per_batch = max(1, min(fitting, 8 * self._pairs_per_batch, _MAX_PAIRS))
             self._context.progress()
             yield batch
+
+    def _next_batch(self, pairs: Iterator[Any]) -> Batch | None:
+        """The engine's hottest loops, so they call nothing that they can do without."""
+        keys, usual = [], self._usual_value
+        try:
+            for key, value in pairs:
+                if value is not usual:
+                    first = key, value
+                    break
+                keys.append(key)
+            else:  # as in `yield word, 1`
+                same = columns.repeated(usual, len(keys))
+                return Batch(columns.keys_from_python(keys), same) if keys else None
+            values = [usual] * len(keys)
+            kinds, plain_kind = set(map(type, values[:1])), None
+            for key, value in chain([first], pairs):
+                keys.append(key)
+                if type(value) is not plain_kind:
+                    if type(value) in SCALAR_TYPES:
+                        plain_kind, self._usual_value = type(value), value
+                    else:
+                        value = snapshot(value)
+                    kinds.add(type(value))
+                values.append(value)
+        except (TypeError, ValueError) as error:
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise
+            raise InvalidJob(f"{self._name} must yield (key, value) pairs: {error}.") from None
+        kind = kinds.pop() if len(kinds) == 1 else None
+        return Batch(columns.keys_from_python(keys), columns.from_python(values, kind))
 
     def _yielding(self, function: Callable[..., Any]) -> Callable[..., Pairs]:
         def generator(*arguments: Any) -> Pairs:
