@@ -25,7 +25,7 @@ lint: .venv/.dev
 protos: .venv/.test
 	$(BIN)/python protos/generate.py
 
-bench: .venv/.bench
+bench: .venv/.dev
 	$(BIN)/python -m tests.bench $(ROWS)
 
 chaos: .venv/.dev

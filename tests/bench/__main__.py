@@ -1,17 +1,28 @@
-"""Time minihadoop beside its peers, and print Markdown tables.
+"""Time minihadoop, and print Markdown tables.
 
 make bench                     every row
-make bench ROWS="sort tiny"    some rows
+make bench ROWS="sort tiny"    some rows, or groups of them
 make bench ROWS="sort --alone" without the peers
 """
 
 import argparse
 
-from tests.bench import rows, wide
-from tests.bench.growth import GROWTH
+from tests.bench import clusters, growth, interfaces, namespace, rows, wide
 from tests.bench.timing import Missing
 
 ROWS = rows.ROWS | wide.ROWS
+_MODULES = {
+    "growth": growth,
+    "namespace": namespace,
+    "interfaces": interfaces,
+    "clusters": clusters,
+}
+FINDINGS = {each.__name__: each for module in _MODULES.values() for each in module.FINDINGS}
+GROUPS = {
+    "peers": list(rows.ROWS),
+    "workloads": list(wide.ROWS),
+    **{name: [each.__name__ for each in module.FINDINGS] for name, module in _MODULES.items()},
+}
 
 
 def against(name, ours, measure):
@@ -22,32 +33,43 @@ def against(name, ours, measure):
     return f"{name} {theirs:.3g} ({theirs / ours:.2f}x)"
 
 
+def beside_peers(row, alone):
+    ours, peers = row()
+    theirs = [] if alone else [against(name, ours, peer) for name, peer in peers.items()]
+    return f"{ours:.3g} | {'; '.join(theirs)}"
+
+
+def print_table(heads, lines, measure):
+    if lines:
+        print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|", flush=True)
+    for line in lines:
+        try:
+            result = measure(line)
+        except Missing as missing:
+            result = f"not run ({missing})"
+        print(f"| {line.__doc__} | {result} |", flush=True)
+    print()
+
+
 def main():
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=__doc__,
+        epilog="\n".join(f"{group}: {' '.join(names)}" for group, names in GROUPS.items()),
+        formatter_class=argparse.RawTextHelpFormatter,
     )
-    parser.add_argument("rows", nargs="*", help=f"any of: {', '.join([*ROWS, *GROWTH])}")
+    parser.add_argument("rows", nargs="*", help="any of the groups or rows below")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     arguments = parser.parse_args()
-    chosen = arguments.rows or [*ROWS, *GROWTH]
-    if unknown := set(chosen) - {*ROWS, *GROWTH}:
+    chosen = [name for word in arguments.rows or GROUPS for name in GROUPS.get(word, [word])]
+    if unknown := set(chosen) - {*ROWS, *FINDINGS}:
         parser.error(f"there is no row {unknown.pop()!r}")
-
-    if rows := [ROWS[name] for name in chosen if name in ROWS]:
-        print("| Work | minihadoop | Peers (and how many times ours) |\n|---|---|---|", flush=True)
-    for row in rows:
-        try:
-            ours, peers = row()
-        except Missing as missing:
-            print(f"| {row.__doc__} | not run ({missing}) | |", flush=True)
-            continue
-        theirs = [against(name, ours, peer) for name, peer in peers.items() if not arguments.alone]
-        print(f"| {row.__doc__} | {ours:.3g} | {', '.join(theirs)} |", flush=True)
-
-    if lines := [GROWTH[name] for name in chosen if name in GROWTH]:
-        print("\n| Growth | Measured |\n|---|---|", flush=True)
-    for line in lines:
-        print(f"| {line.__doc__} | {line()} |", flush=True)
+    print_table(
+        ["Work", "minihadoop", "Peers (and how many times ours)"],
+        [ROWS[name] for name in chosen if name in ROWS],
+        lambda row: beside_peers(row, arguments.alone),
+    )
+    findings = [FINDINGS[name] for name in chosen if name in FINDINGS]
+    print_table(["What", "Measured"], findings, lambda finding: finding())
 
 
 main()

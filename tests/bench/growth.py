@@ -48,4 +48,4 @@ def scheduling():
     )
 
 
-GROWTH = {line.__name__: line for line in (bigsort, tasks, scheduling)}
+FINDINGS = (bigsort, tasks, scheduling)

@@ -15,7 +15,9 @@ def _gigabyte():
     return inputs.local("gigabyte") / "random.bin"
 
 
-def _cluster(config=None):
+def _cluster():
+    """Java goes through sockets, so our client and the DataNodes must too."""
+    config = {"hdfs": {"short_circuit": False}}
     return MiniCluster(nodes=3, config=config, roles=["namenode", "datanode"])
 
 
@@ -28,7 +30,7 @@ def _java_on_cluster():
 
 
 def java_write():
-    """Writing 1 GB from a running program"""
+    """Writing 1 GB from a running program, through sockets"""
     file = _gigabyte()
     expected = inputs.digest([file.read_bytes()])
 
@@ -62,8 +64,7 @@ def java_read():
             fs.put(file, "/in")
             return time_read(partial(java, "drain", "/in"))
 
-    # Java reads through sockets, so ours may not take the replicas straight from the disk.
-    with _cluster(config={"hdfs": {"short_circuit": False}}) as cluster:
+    with _cluster() as cluster:
         cluster.fs.put(file, "/in")
         ours = time_read(lambda: sum(map(len, cluster.fs.read_range("/in", 0, size))))
     return ours, {"Java over hdfs://": peer}

@@ -344,3 +344,14 @@ class TestBadInput:
     def test_a_job_that_cannot_work_is_refused_when_made(self, options, message):
         with pytest.raises(InvalidJob, match=message):
             Job(**options)
+
+
+def test_a_value_that_only_looks_like_the_usual_one_keeps_its_type(bench):
+    values = [1] * 200 + [True, 1.0, 1, None, None] + [1] * 900 + [[1]] + [1.0] * 9000
+
+    def each_value(offset, line):
+        return ((index, value) for index, value in enumerate(values))
+
+    bench.put("go")
+    lines = bench.run(Job(each_value, lambda key, found: [(None, repr(*found))]), inline=True)
+    assert lines == list(map(repr, values))

@@ -5,7 +5,9 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from msgspec.structs import replace
 
+from minihadoop import FileSystem
 from minihadoop.hdfs.errors import FileBusy, NoDataNodes
 from minihadoop.hdfs.packets import PACKET_SIZE
 from tests.faults.hdfs.harness import noise
@@ -41,9 +43,10 @@ def other_writer(hdfs):
             process.kill()
 
 
-@pytest.mark.parametrize("position", [0, 1, 2])
-def test_a_write_outlives_any_node_of_its_pipeline(hdfs, position):
-    with hdfs.fs.open("/f", "wb") as file:
+@pytest.mark.parametrize(("position", "lending"), [(0, False), (1, False), (2, False), (1, True)])
+def test_a_write_outlives_any_node_of_its_pipeline(hdfs, position, lending):
+    config = replace(hdfs.config, hdfs=replace(hdfs.config.hdfs, short_circuit=lending))
+    with FileSystem(config) as fs, fs.open("/f", "wb") as file:
         file.write(DATA[:1000])
         file.flush()
         (before,) = hdfs.fs.block_locations("/f")

@@ -204,3 +204,13 @@ def test_changes_and_denials_are_audited(cluster, fs, folder):
     events = [event for event in map(json.loads, lines[:-1]) if event.get("path") == path]
     assert [event["op"] for event in events] == ["create", "set_access", "denied", "delete"]
     assert (events[1]["mode"], events[2]["user"]) == ("640", "eve")
+
+
+def test_many_paths_are_described_as_each_would_be(fs, folder):
+    fs.write_many({f"{folder}/{n}": b"x" * n for n in range(3)})
+    paths = [f"{folder}/{n % 3}" for n in range(250)] + [folder]
+    expected = {path: fs.stat(path) for path in set(paths)}
+    assert list(fs.stat_many(paths)) == [expected[path] for path in paths]
+    assert [len(each.blocks) for each in fs.stat_many(paths[:3], locations=True)] == [0, 1, 1]
+    with pytest.raises(FileNotFoundError, match="absent"):
+        list(fs.stat_many([folder, f"{folder}/absent"]))

@@ -267,3 +267,14 @@ def test_a_job_survives_any_schedule_of_faults(seed):
     assert world.core.state == SUCCEEDED
     assert world.counters["g", "tasks"] == maps + reducers
     assert (world.containers, world.asks) == ({}, {})
+
+
+def test_a_reducer_is_sent_only_to_the_maps_that_have_records_for_it():
+    world = World("ab", reducers=2, reduce_slowstart=1)
+    world.grant()
+    for container in world.running("m"):
+        empty = bytes([0b01 if world.work[container].index == 1 else 0])
+        world.report(container, success=Success(empty_partitions=empty))
+    world.grant()
+    fetched = {world.work[each].index: set(world.known[each]) for each in world.running("r")}
+    assert fetched == {0: {0}, 1: {0, 1}}
