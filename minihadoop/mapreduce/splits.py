@@ -36,7 +36,7 @@ class Split:
 
 
 def plan_splits(spec: JobSpec) -> list[Split]:
-    share = max(_MIN_SHARE, sum(file.size for file in spec.files) // spec.slots)
+    share = max(_MIN_SHARE, -(-sum(file.size for file in spec.files) // spec.slots))
     splits = [split for file in spec.files for split in _cut(file, spec.split_size or share)]
     small = [split for split in splits if _is_small_file(split.pieces[0])]
     if not spec.pack_small_files or len(small) <= _MAX_LONE_FILES:

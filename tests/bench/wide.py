@@ -1,6 +1,7 @@
 """A row for each workload. Every output of ours is compared with Spark's."""
 
 import math
+from functools import cache
 
 from tests.bench import compute_peers, inputs
 from tests.bench.rows import cluster_with, take_output
@@ -12,13 +13,14 @@ def row(name):
     workload = WORKLOADS[name]
     answer = inputs.FOLDER / f"{name}.answer"
 
-    def spark(runs=2):
+    @cache
+    def spark():
         folder = inputs.local(workload.source)
-        return compute_peers.seconds("spark_workload", name, folder, runs, keep=answer)
+        return compute_peers.seconds("spark_workload", name, folder, runs=2, keep=answer)
 
     def measure():
         if not answer.exists():
-            spark(runs=1)
+            spark()
         expected = sorted(answer.read_bytes().splitlines())
 
         def check():

@@ -38,8 +38,10 @@ def total(key, numbers):
 
 def summing(title, source, pairs_of, reducers=REDUCERS):
     def spark(context, folder):
-        pairs = context.textFile(folder).flatMap(partial(pairs_of, None))
-        return as_lines(pairs.reduceByKey(add, reducers))
+        # With a task for each of 5,000 files, Spark would take minutes.
+        lines = context.textFile(folder)
+        lines = lines.coalesce(4) if lines.getNumPartitions() > 100 else lines
+        return as_lines(lines.flatMap(partial(pairs_of, None)).reduceByKey(add, reducers))
 
     job = Job(pairs_of, total, combiner=total, reducers=reducers)
     return Workload(title, source, running(job), spark)

@@ -40,6 +40,8 @@ def make_spec(
     )
     memory_mb = job.memory_mb or tuning.task_memory_mb or usual_mb
     slots = sum(min(room.cores // job.cores, room.memory_mb // memory_mb) for room in rooms)
+    if config.is_local:  # more maps than the machine has cores would only combine less
+        slots = min(slots, os.cpu_count() or slots)
     return JobSpec(
         name=printable(job.name or _default_name(job)),
         queue=job.queue or "",

@@ -15,7 +15,7 @@ A column has no nulls, unless it is of the null type or they are fields of a row
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import reduce
 from itertools import repeat
@@ -41,6 +41,8 @@ PICKLED = pa.struct([("pickle", BYTES)])
 JSON = pa.struct([("json", BYTES)])
 
 SCALAR_TYPES = frozenset({type(None), bool, int, float, str, bytes})
+
+_PYTHON_ROWS = 8192
 
 
 def snapshot(value: object) -> object:
@@ -100,6 +102,12 @@ def to_python(column: Column) -> list[Any]:
     except (pa.ArrowException, UnicodeDecodeError):  # text that is not UTF-8
         return [raw.decode(errors="surrogateescape") for raw in to_python(column.view(BYTES))]
     return values
+
+
+def through_python(column: Column, convert: Callable[[list[Any]], Column]) -> Column:
+    """A little at a time, since Python's objects take several times the memory of a column."""
+    firsts = range(0, max(len(column), 1), _PYTHON_ROWS)
+    return concat([convert(to_python(column[first : first + _PYTHON_ROWS])) for first in firsts])
 
 
 def from_arrow(data: Any) -> Column:

@@ -1,6 +1,7 @@
 """One stable hash for all keys. For str and bytes it is Hadoop's, so parts match Hadoop's."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -51,11 +52,15 @@ def _hash_keys(keys: Column) -> Hashes:
         return hash_bytes(keys, 1)
     if keys.type != PICKLED:
         return _scramble(hash_bytes(encode_column(keys), 1))
-    values = columns.to_python(keys)
+    hashes: Hashes = columns.through_python(keys, _hash_mixed).to_numpy()
+    return hashes
+
+
+def _hash_mixed(values: list[Any]) -> Column:
     raw = [columns.text_bytes(key) if isinstance(key, str) else key for key in values]
     hashed = [key if isinstance(key, bytes) else encode(values[row]) for row, key in enumerate(raw)]
     hashes = hash_bytes(pa.array(hashed, BYTES), 1)
-    return np.where([isinstance(key, bytes) for key in raw], hashes, _scramble(hashes))
+    return pa.array(np.where([isinstance(key, bytes) for key in raw], hashes, _scramble(hashes)))
 
 
 def _scramble(hashes: Hashes) -> Hashes:

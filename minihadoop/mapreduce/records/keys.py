@@ -71,7 +71,9 @@ def encode_column(keys: Column, *, nested: bool = False) -> Column:
     if columns.is_tuple(keys):
         fields = [encode_column(field, nested=True) for field in keys.flatten()]
         return columns.join_bytes(TUPLE, *fields, END)
-    return pa.array([encode(key, nested=nested) for key in columns.to_python(keys)], BYTES)
+    return columns.through_python(
+        keys, lambda some: pa.array([encode(key, nested=nested) for key in some], BYTES)
+    )
 
 
 def comparable_fields(keys: Column) -> list[Column | Numbers]:

@@ -106,6 +106,5 @@ def _often_repeated(texts: Column) -> bool:
     places = np.arange(_SAMPLE_ROWS) ** 2 * 0.6180339887498949 % 1
     rows = np.unique((places * len(texts)).astype(np.int64))
     repeats = len(rows) - len(columns.take(texts, rows).unique())
-    return len(rows) ** 2 < 2 * repeats * min(len(texts) // 4, _MAX_HASHED_KEYS) or (
-        4 * repeats > len(rows)
-    )
+    kinds = len(rows) ** 2 / (2 * repeats) if repeats else len(texts)
+    return 4 * repeats > len(rows) or kinds < min(len(texts) / 4, _MAX_HASHED_KEYS)

@@ -44,9 +44,11 @@ def key_function(function: Callable[..., Any], *arguments: Any) -> KeyFunction:
     """A partitioner, sort key or grouping key, as a function of a whole column of keys."""
     if takes_batches(function):
         return lambda keys: columns.from_arrow(function(keys, *arguments))
-    return lambda keys: columns.keys_from_python(
-        list(map(function, columns.to_python(keys), *map(repeat, arguments)))
-    )
+
+    def derive(keys: list[Any]) -> columns.Column:
+        return columns.keys_from_python(list(map(function, keys, *map(repeat, arguments))))
+
+    return lambda keys: columns.through_python(keys, derive)
 
 
 def _run(step: Any, method: str, stream: Iterator[Any], context: Context) -> Iterator[Batch]:

@@ -88,8 +88,9 @@ class PerRecord:
                     break
                 keys.append(key)
             else:  # as in `yield word, 1`
-                same = columns.repeated(usual, len(keys))
-                return Batch(columns.keys_from_python(keys), same) if keys else None
+                if not keys:
+                    return None
+                return Batch(columns.keys_from_python(keys), columns.repeated(usual, len(keys)))
             values = [usual] * len(keys)
             kinds, plain_kind = set(map(type, values[:1])), None
             for key, value in chain([first], pairs):

@@ -1,6 +1,7 @@
 import math
 import random
 import struct
+import tracemalloc
 from collections import Counter, namedtuple
 
 import numpy as np
@@ -200,6 +201,17 @@ def test_words_are_counted_as_python_splits_them(lines):
     assert sorted(zip(found.view(columns.BYTES).tolist(), counts.tolist(), strict=True)) == sorted(
         expected.items()
     )
+
+
+def test_keys_of_mixed_types_are_never_all_python_objects_at_once():
+    column = columns.from_python([(f"key {n}", n) if n % 2 else n for n in range(60_000)])
+    tracemalloc.start()
+    order = sorting.sort(column).order
+    partitions = hash_partitions(column, 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert order[:3].tolist() == [0, 2, 4] and len(partitions) == len(column)
+    assert peak < 3 * Batch(column, pa.nulls(len(column))).weight
 
 
 def store(path, pairs, rows_per_chunk):
