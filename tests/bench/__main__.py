@@ -47,7 +47,7 @@ def print_table(heads, lines, measure):
             result = measure(line)
         except Missing as missing:
             result = f"not run ({missing})"
-        print(f"| {line.__doc__} | {result} |", flush=True)
+        print(f"| {line.__doc__.splitlines()[0]} | {result} |", flush=True)
     print()
 
 
