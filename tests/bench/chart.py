@@ -8,7 +8,7 @@ from pathlib import Path
 PAGE = Path(__file__).parents[2] / "docs/performance.md"
 CHART = PAGE.with_suffix(".svg")
 
-WIDTH, ROW, TOP, EVEN_AT, DOUBLING = 980, 19, 50, 590, 62
+WIDTH, ROW, TOP, EVEN_AT, DOUBLING = 900, 19, 50, 470, 66
 _RATIO = re.compile(r"(?:^|; )(.+?) [\d.]+(?: MB)? \(\**([\d.]+)x\**\)")
 
 
@@ -36,7 +36,7 @@ def draw(page):
     grid = [
         f'<path d="M{_x(mark)} {TOP - 6}V{y}" stroke="{"#555" if mark == 1 else "#ddd"}"/>'
         + _text(_x(mark), TOP - 10, f"{mark:g}x", 'text-anchor="middle"')
-        for mark in (0.25, 0.5, 1, 2, 4, 8, 16)
+        for mark in (0.5, 1, 2, 4, 8, 16)
     ]
     title = _text(10, 20, "How many times as fast as each peer", 'font-weight="bold"')
     return "\n".join(

@@ -10,6 +10,7 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from minihadoop.hdfs import checksums, replica_file
+from minihadoop.hdfs.datanode.early_syncs import EarlySyncs
 from minihadoop.hdfs.datanode.replica import (
     CORRUPT,
     FINISHED,
@@ -52,6 +53,7 @@ class ReplicaStore:
         self.feeds: list[Feed] = []  # one for each NameNode that is being told
         self._io_timeout_s = io_timeout_s
         self._guards: WeakValueDictionary[int, asyncio.Condition] = WeakValueDictionary()
+        self._early_syncs = EarlySyncs()
         self._erasing = asyncio.Lock()
         self._trash: list[Replica] = []
         self._trash_waiting = asyncio.Event()
@@ -103,9 +105,13 @@ class ReplicaStore:
             if replica.length != packet.offset:
                 raise NoSuchReplica(f"it has {replica.length} bytes, not {packet.offset}")
             async with self._checking(replica.volume) if old else self._creating(replica):
+                if packet.then in (Packet.SYNC, Packet.FINISH):
+                    await self._early_syncs.settle(replica.id)
                 new = await asyncio.to_thread(write, replica)
             self._advance(old, new, report=not old or new.state == FINISHED)
             guard.notify_all()
+            if new.state == OPEN:
+                self._early_syncs.grown(new, len(data))
 
     async def reopen(self, block: Block, stamp: int, cut: bool) -> Replica:
         async with (guard := self._guard(block.id)):
@@ -240,6 +246,7 @@ class ReplicaStore:
 
     def _forget(self, replica: Replica) -> None:
         del self.replicas[replica.id]
+        self._early_syncs.forget(replica.id)
         replica.volume.used -= replica.length
 
     def _discard(self, replica: Replica) -> None:

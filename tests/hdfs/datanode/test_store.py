@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from minihadoop.common import disk
 from minihadoop.common.config.hdfs import Storage
 from minihadoop.hdfs import checksums
+from minihadoop.hdfs.datanode import early_syncs
 from minihadoop.hdfs.datanode.replica import Replica
 from minihadoop.hdfs.datanode.store import ReplicaStore
 from minihadoop.hdfs.datanode.volumes import Volumes
@@ -130,3 +132,23 @@ def test_a_step_that_meets_a_full_disk_leaves_no_file(tmp_path, monkeypatch, ste
 
     asyncio.run(run())
     assert not os.listdir(tmp_path / "open")
+
+
+@pytest.mark.parametrize("then", [Packet.SYNC, Packet.FINISH])
+def test_a_sync_that_failed_in_the_background_fails_the_writers_own(tmp_path, monkeypatch, then):
+    sync_path, failures = disk.sync_path, [OSError(errno.EIO, "lost")]
+
+    def tell_once(path):
+        if failures and "blk_7" in str(path):
+            raise failures.pop()
+        sync_path(path)
+
+    async def run():
+        store = load(tmp_path)
+        await send(store, 0, 150_000)
+        with pytest.raises(OSError, match="lost"):
+            await send(store, 150_000, 160_000, then)
+
+    monkeypatch.setattr(early_syncs, "STEP", 100_000)
+    monkeypatch.setattr(disk, "sync_path", tell_once)
+    asyncio.run(run())
