@@ -1,6 +1,5 @@
 r"""Hadoop's path patterns: `*`, `?`, `[a-c]`, `[^a-c]`, `{one,two}` and `\` to escape."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,6 +7,7 @@ from functools import cache
 from typing import Protocol
 
 from minihadoop.common.errors import InvalidRequest
+from minihadoop.common.text import common_prefix
 from minihadoop.hdfs.client.status import FileStatus, Locations
 
 MAX_ALTERNATIVES = 10_000
@@ -33,7 +33,7 @@ def glob(fs: Browsable, pattern: str, *, locations: Locations = False) -> list[F
     """
     choices = [fs.resolve(choice) for choice in expand_braces(pattern)]
     # Every match begins with this, so no other name need be listed.
-    start = os.path.commonprefix([_SPECIAL.split(c)[0] for c in choices])  # noqa: RUF071
+    start = common_prefix([_SPECIAL.split(c)[0] for c in choices])
 
     @cache
     def children(folder: str, is_last: bool) -> Sequence[FileStatus]:

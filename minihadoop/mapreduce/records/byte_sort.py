@@ -5,7 +5,6 @@ its position into one integer, and has NumPy sort those.
 """
 
 from itertools import pairwise
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from minihadoop.common.text import common_prefix
 from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.columns import Column, Indices
 
@@ -142,7 +142,7 @@ def _common_prefix(keys: Column) -> int:
 
 
 def _shared_length(left: Column, right: Column) -> int:
-    return len(commonprefix([left.as_py(), right.as_py()]))  # noqa: RUF071
+    return len(common_prefix([left.as_py(), right.as_py()]))
 
 
 def changes(values: Column | NDArray[np.integer]) -> NDArray[np.bool_]:
