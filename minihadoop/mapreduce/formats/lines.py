@@ -37,11 +37,10 @@ def split_at(separator: str, lines: Column) -> Batch:
     mark = separator.encode(errors="surrogateescape")
     offsets, data = columns.layout(lines)
     found = pc.find_substring(lines.view(BYTES), mark).to_numpy()
-    bounds = np.repeat(offsets, 3)[2:]  # keys, separators and values in turn
-    bounds[1::3] = np.where(found < 0, offsets[1:], offsets[:-1] + found)
-    bounds[2::3] = bounds[1::3] + len(mark) * (found >= 0)
-    parts, keys = columns.from_layout(TEXT, bounds, data), np.arange(0, 3 * len(lines), 3)
-    return Batch(columns.take(parts, keys), columns.take(parts, keys + 2))
+    begins, ends = offsets[:-1], offsets[1:]
+    marks = np.where(found < 0, ends, begins + found)
+    after = marks + len(mark) * (found >= 0)
+    return Batch(columns.ranges(data, begins, marks), columns.ranges(data, after, ends))
 
 
 def lines_between(

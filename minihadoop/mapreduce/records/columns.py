@@ -232,6 +232,14 @@ def from_layout(kind: Any, offsets: Indices, data: Any) -> Column:
     return pa.Array.from_buffers(kind, len(offsets) - 1, buffers)
 
 
+def ranges(data: Any, begins: Indices, ends: Indices) -> Column:
+    """A text column of ranges of `data`, which come in order and do not overlap."""
+    # An array of the gaps and the ranges in turn lies over the data; taking copies the ranges.
+    bounds = np.zeros(2 * len(begins) + 1, np.int64)
+    bounds[1::2], bounds[2::2] = begins, ends
+    return take(from_layout(TEXT, bounds, data), np.arange(1, len(bounds), 2))
+
+
 def row_sizes(column: Column) -> Indices | int:
     """The bytes that each row takes, or that every row takes."""
     if column.type in (TEXT, BYTES):

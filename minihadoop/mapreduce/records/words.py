@@ -24,7 +24,7 @@ def tally(lines: Column) -> tuple[Column, Column]:
     short, long = np.flatnonzero(lengths <= _MAX_PACKED), np.flatnonzero(lengths > _MAX_PACKED)
     halves = (
         _tally_short(data, begins.take(short), lengths.take(short)),
-        _texts(data, begins.take(long), ends.take(long)).value_counts().flatten(),
+        columns.ranges(data, begins.take(long), ends.take(long)).value_counts().flatten(),
     )
     words, counts = map(pa.concat_arrays, zip(*halves, strict=True))
     return words, counts
@@ -45,11 +45,4 @@ def _tally_short(data: NDArray[np.uint8], begins: Indices, lengths: Indices) -> 
     packed |= lengths.view(np.uint64) << 56
     distinct, counts = np.unique(packed, return_counts=True)
     raw, places = distinct.view(np.uint8), 8 * np.arange(len(distinct))
-    return [_texts(raw, places, places + raw[7::8]), pa.array(counts)]
-
-
-def _texts(data: NDArray[np.uint8], begins: Indices, ends: Indices) -> Column:
-    bounds = np.zeros(2 * len(begins) + 1, np.int64)
-    bounds[1::2], bounds[2::2] = begins, ends
-    gaps_and_words = columns.from_layout(columns.TEXT, bounds, data)
-    return columns.take(gaps_and_words, np.arange(1, len(bounds), 2))
+    return [columns.ranges(raw, places, places + raw[7::8]), pa.array(counts)]

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from minihadoop.mapreduce.formats.lines import line_bounds
 from minihadoop.mapreduce.records import columns
 from minihadoop.mapreduce.records.batch import Batch
-from minihadoop.mapreduce.records.columns import TEXT, Column, Indices
+from minihadoop.mapreduce.records.columns import Column, Indices
 
 Bytes = NDArray[np.uint8]
 
@@ -51,11 +51,7 @@ class Fields:
 
     def between(self, begins: Indices, ends: Indices) -> Column:
         """A range of each row."""
-        # An array of the ranges and the gaps in turn lies over the data; taking copies the ranges.
-        bounds = np.empty(2 * len(begins) + 1, np.int64)
-        bounds[:-1:2], bounds[1::2], bounds[-1] = begins, ends, ends[-1]
-        ranges = columns.from_layout(TEXT, bounds, self._data)
-        return columns.take(ranges, np.arange(0, len(ranges), 2))
+        return columns.ranges(self._data, begins, ends)
 
     def cut_at(self, separators: Indices) -> Batch:
         """What stands before the separator, and after it. Without one, all of a row is the key."""
